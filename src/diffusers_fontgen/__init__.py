@@ -1,0 +1,49 @@
+"""Few-shot font generation on diffusers: sample glyphs in, an installable font out."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+__version__ = "0.1.0"
+
+# Importing diffusers takes seconds, so each public name is loaded on first use.
+_HOMES = {
+    "AttrGuidedDenoiser": "models.attr_denoiser",
+    "AttrGuidedFontPipeline": "pipelines.attr_guided",
+    "BNRModel": "models.bnr",
+    "BuildResult": "workflow.build",
+    "DGFontContentEncoder": "models.dgfont",
+    "DGFontStyleEncoder": "models.dgfont",
+    "FontgenError": "errors",
+    "GlyphPipelineOutput": "pipelines.base",
+    "InputError": "errors",
+    "SLDFontPipeline": "pipelines.sld_font",
+    "build_font": "workflow.build",
+    "bundled": "pretrained",
+    "sample_glyphs": "workflow.sample",
+}
+__all__ = list(_HOMES)
+
+if TYPE_CHECKING:
+    from .errors import FontgenError as FontgenError
+    from .errors import InputError as InputError
+    from .models.attr_denoiser import AttrGuidedDenoiser as AttrGuidedDenoiser
+    from .models.bnr import BNRModel as BNRModel
+    from .models.dgfont import DGFontContentEncoder as DGFontContentEncoder
+    from .models.dgfont import DGFontStyleEncoder as DGFontStyleEncoder
+    from .pipelines.attr_guided import AttrGuidedFontPipeline as AttrGuidedFontPipeline
+    from .pipelines.base import GlyphPipelineOutput as GlyphPipelineOutput
+    from .pipelines.sld_font import SLDFontPipeline as SLDFontPipeline
+    from .pretrained import bundled as bundled
+    from .workflow.build import BuildResult as BuildResult
+    from .workflow.build import build_font as build_font
+    from .workflow.sample import sample_glyphs as sample_glyphs
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f".{_HOMES[name]}", __name__), name)
+
+
+def __dir__() -> list[str]:
+    return [*globals(), *_HOMES]

@@ -1,0 +1,46 @@
+"""The cell: the 128 px square in which the models see and draw one glyph.
+
+A cell is an 8-bit grey image with 255 for paper. The em is 112 px of it, centred, which puts the
+baseline at y = 106.5. Outlines use 1,000 units to the em, with y upwards from the baseline.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image
+
+Cell = NDArray[np.uint8]
+Box = tuple[float, float, float, float]
+
+CELL = 128
+EM_PX = 112
+PAPER = 255
+UNITS_PER_EM = 1000
+UNITS_PER_PX = UNITS_PER_EM / EM_PX
+ASCENDER, DESCENDER = 880, -120
+EM_CENTRE = (500.0, 380.0)
+
+
+def ink_box(image: Cell) -> tuple[int, int, int, int] | None:
+    """Left, top, right and bottom of the ink, or None if there is none."""
+    ink = image < 128
+    columns, rows = np.flatnonzero(ink.any(0)), np.flatnonzero(ink.any(1))
+    return (int(columns[0]), int(rows[0]), int(columns[-1]) + 1, int(rows[-1]) + 1) if len(rows) else None
+
+
+def box_centre(box: Box) -> tuple[float, float]:
+    return (box[0] + box[2]) / 2, (box[1] + box[3]) / 2
+
+
+def box_extent(box: Box) -> float:
+    """The longer side, which says how large a glyph is written even if it is 一."""
+    return max(box[2] - box[0], box[3] - box[1])
+
+
+def contact_sheet(cells: Sequence[Cell], columns: int = 8) -> Image.Image:
+    columns = min(columns, len(cells))
+    sheet = Image.new("L", (columns * CELL, -(-len(cells) // columns) * CELL), PAPER)
+    for index, cell in enumerate(cells):
+        sheet.paste(Image.fromarray(cell), (index % columns * CELL, index // columns * CELL))
+    return sheet

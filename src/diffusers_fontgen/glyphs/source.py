@@ -1,0 +1,40 @@
+"""The source font, whose glyphs tell the models which strokes a character has."""
+
+from functools import cache
+
+from ..errors import InputError
+from ..files import StrPath, fingerprint
+from ..pretrained import FONTS
+from .cell import Cell
+from .charsets import REGIONS, list_some, unique
+from .face import Face
+
+
+@cache
+def bundled_source(region: str) -> Face:
+    """Noto Serif CJK Regular in one region's forms."""
+    if region not in REGIONS:
+        raise InputError(f"{region!r} is not a region; the regions are {', '.join(REGIONS)}")
+    return Face.open(FONTS / "NotoSerifCJK-Regular.ttc", region)
+
+
+class SourceFont:
+    """The user's own source font, if any, with the bundled one behind it."""
+
+    def __init__(self, region: str = "sc", path: StrPath | None = None) -> None:
+        self.faces = [bundled_source(region)]
+        if path is not None:
+            self.faces.insert(0, Face.open(path, region))
+
+    @property
+    def identity(self) -> str:
+        return fingerprint(face.identity.encode() for face in self.faces)
+
+    def face_for(self, char: str) -> Face | None:
+        return next((face for face in self.faces if face.has(char)), None)
+
+    def cells(self, text: str) -> list[Cell]:
+        faces = [self.face_for(char) for char in text]
+        if missing := unique(char for char, face in zip(text, faces) if face is None):
+            raise InputError(f"the source font lacks {list_some(missing)}; give a source font that has them")
+        return [face.cell(char) for char, face in zip(text, faces) if face]
