@@ -1,0 +1,1 @@
+"""The networks that diffusers and transformers do not have."""

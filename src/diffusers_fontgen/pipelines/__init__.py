@@ -1,0 +1,1 @@
+"""The two pipelines, and what they share."""

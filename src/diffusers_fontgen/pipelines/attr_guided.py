@@ -1,0 +1,108 @@
+"""The method of "Attribute-Guided Diffusion for Unsupervised Few-Shot Font Generation", section 3."""
+
+import torch
+from diffusers import SchedulerMixin
+from torch import Tensor
+
+from ..models.attr_denoiser import AttrGuidedDenoiser
+from ..models.dgfont import DGFontContentEncoder, DGFontStyleEncoder
+from .base import Generators, GlyphPipeline, GlyphPipelineOutput, StepCallback
+from .images import GlyphImages, ReferenceImages, prepare_references, resize
+
+
+class AttrGuidedFontPipeline(GlyphPipeline):
+    """Pixel diffusion, conditioned on DG-Font's content code of a source glyph and its style code of the references.
+
+    The scheduler's `prediction_type` says whether the denoiser predicts epsilon, as in the paper, or v.
+    The default sampling settings are the paper's; a checkpoint stores its own.
+
+    Example:
+        ```py
+        >>> from diffusers_fontgen import AttrGuidedFontPipeline, bundled
+        >>> pipe = AttrGuidedFontPipeline.from_pretrained(bundled("attr-guided-font"))
+        >>> images = pipe("永和九年", reference_images="examples/references").images
+        ```
+    """
+
+    model_cpu_offload_seq = "style_encoder->content_encoder->denoiser"
+
+    def __init__(
+        self,
+        content_encoder: DGFontContentEncoder,
+        style_encoder: DGFontStyleEncoder,
+        denoiser: AttrGuidedDenoiser,
+        scheduler: SchedulerMixin,
+        default_num_inference_steps: int = 25,
+        default_guidance_scale: float = 2.0,
+        default_eta: float = 0.0,
+    ) -> None:
+        super().__init__()
+        self.register_modules(
+            content_encoder=content_encoder, style_encoder=style_encoder, denoiser=denoiser, scheduler=scheduler
+        )
+        self.register_to_config(
+            default_num_inference_steps=default_num_inference_steps,
+            default_guidance_scale=default_guidance_scale,
+            default_eta=default_eta,
+        )
+
+    def encode_content(self, cells: Tensor) -> Tensor:
+        """The content codes of `[B, 1, H, W]` cells (equation 1)."""
+        return self.content_encoder(self._pixels(cells, self.content_encoder))
+
+    @torch.no_grad()
+    def encode_style(self, reference_images: ReferenceImages, region: str = "sc") -> Tensor:
+        """The references' mean style code, `[1, D]` (equation 2). Pass it as `style` to use it again."""
+        cells = prepare_references(reference_images, region)
+        codes = [self.style_encoder(self._pixels(part, self.style_encoder)) for part in cells.split(64)]
+        return torch.cat(codes).mean(0, keepdim=True)
+
+    def _pixels(self, cells: Tensor, encoder: DGFontContentEncoder | DGFontStyleEncoder) -> Tensor:
+        pixels = resize(cells, self.denoiser.config.sample_size).to(self._execution_device, encoder.dtype)
+        return pixels.expand(-1, encoder.config.in_channels, -1, -1)
+
+    @torch.no_grad()
+    def __call__(
+        self,
+        text: str | list[str] | None = None,
+        reference_images: ReferenceImages | None = None,
+        *,
+        source_images: GlyphImages | None = None,
+        style: Tensor | None = None,
+        region: str = "sc",
+        num_inference_steps: int | None = None,
+        guidance_scale: float | None = None,
+        eta: float | None = None,
+        generator: Generators = None,
+        latents: Tensor | None = None,
+        batch_size: int = 32,
+        output_type: str = "pil",
+        return_dict: bool = True,
+        callback_on_step_end: StepCallback | None = None,
+        callback_on_step_end_tensor_inputs: list[str] | None = None,
+    ) -> GlyphPipelineOutput | tuple:
+        """Draw each character of `text` in the references' style.
+
+        The arguments are those of `SLDFontPipeline`, but `guidance_scale` strengthens both attributes,
+        and latents are images at the denoiser's own size.
+        """
+        # 1. Check the inputs
+        self.check_inputs(text, source_images, batch_size, output_type, callback_on_step_end_tensor_inputs)
+        sampling = self._sampling(num_inference_steps, guidance_scale, eta, callback_on_step_end)
+        source = self.prepare_source(text, source_images, region)  # [B, 1, 128, 128]
+
+        # 2. Encode the style, averaged over the references
+        style = self._style(reference_images, style, region).to(self._execution_device, self.denoiser.dtype)  # [1, D]
+
+        results, config = [], self.denoiser.config
+        shape = (config.in_channels, config.sample_size, config.sample_size)
+        for batch in self._batches(source, generator, latents, batch_size):
+            # 3. Encode the content
+            content = self.encode_content(batch.source).to(style.dtype)  # [b, C, H / 4, W / 4]
+            codes = (content, style.expand(len(content), -1))
+
+            # 4. Denoise, guided away from both codes dropped (equation 9)
+            results.append(
+                self._denoise(self.denoiser, codes, tuple(map(torch.zeros_like, codes)), shape, batch, sampling)
+            )
+        return self._output(results, source, output_type, return_dict)

@@ -1,0 +1,83 @@
+"""Between the images that callers hold and the tensors that the networks take: paper +1, ink -1."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import torch
+import torch.nn.functional as F
+from PIL import Image
+from torch import Tensor
+
+from ..errors import InputError
+from ..files import StrPath
+from ..glyphs.cell import CELL, Cell
+from ..glyphs.references import read_references
+
+OUTPUT_TYPES = ("pil", "np", "pt", "latent")
+
+GlyphImage = Image.Image | np.ndarray | Tensor
+GlyphImages = GlyphImage | Sequence[GlyphImage]
+ReferenceImages = GlyphImage | StrPath | Sequence[GlyphImage | StrPath]
+
+
+def cells_to_tensor(cells: Sequence[Cell]) -> Tensor:
+    return torch.from_numpy(np.stack(cells))[:, None] / 127.5 - 1
+
+
+def prepare_cells(images: GlyphImages) -> Tensor:
+    """`[N, 1, 128, 128]` from images that are cells already."""
+    cells = [resize(_as_grey_batch(image), CELL) for image in _as_list(images)]
+    if not sum(map(len, cells)):
+        raise InputError("no images were given")
+    return torch.cat(cells)
+
+
+def prepare_references(images: ReferenceImages, region: str = "sc") -> Tensor:
+    """`[N, 1, 128, 128]`. Pictures, files and fonts are fitted into the cell; arrays and tensors are cells already."""
+    items = _as_list(images)
+    arrays = [item for item in items if isinstance(item, np.ndarray | Tensor)]
+    others = [item for item in items if not isinstance(item, np.ndarray | Tensor)]
+    batches = [prepare_cells(arrays)] if arrays else []
+    if others or not arrays:
+        batches.append(cells_to_tensor(read_references(others, region).style_cells))
+    return torch.cat(batches)
+
+
+def resize(images: Tensor, size: int) -> Tensor:
+    if images.shape[-2:] == (size, size):
+        return images
+    return F.interpolate(images, size=(size, size), mode="bilinear", antialias=True)
+
+
+def postprocess(images: Tensor, output_type: str) -> list[Image.Image] | np.ndarray | Tensor:
+    """Grey PIL images, `[N, H, W, 1]` in numpy or `[N, 1, H, W]` in torch, with ink at 0 and paper at 1."""
+    if output_type == "latent":
+        return images
+    images = (images.float().mean(1, keepdim=True) / 2 + 0.5).clamp(0, 1)
+    if output_type == "pt":
+        return images
+    if output_type == "np":
+        return images.permute(0, 2, 3, 1).cpu().numpy()
+    return [Image.fromarray(image) for image in (images[:, 0] * 255).round().byte().cpu().numpy()]
+
+
+def _as_list(images: object) -> list:
+    return list(images) if isinstance(images, list | tuple) else [images]
+
+
+def _as_grey_batch(image: GlyphImage) -> Tensor:
+    if isinstance(image, Image.Image):
+        image = np.array(
+            Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA")).convert("L")
+        )
+    batch = torch.tensor(image.copy()) if isinstance(image, np.ndarray) else image.detach().cpu()
+    if isinstance(image, np.ndarray) and batch.ndim > 2 and batch.shape[-1] in (1, 3):
+        batch = batch.movedim(-1, -3)
+    if batch.ndim not in (2, 3, 4) or (batch.ndim == 4 and batch.shape[1] not in (1, 3)):
+        raise InputError(f"an array of shape {tuple(image.shape)} is not a glyph image or a batch of them")
+    if batch.ndim == 2 or (batch.ndim == 3 and len(batch) != 3):
+        batch = batch.reshape(-1, 1, *batch.shape[-2:])
+    batch = batch.float() if batch.is_floating_point() else batch / 255
+    grey = batch.reshape(-1, *batch.shape[-3:]).mean(1, keepdim=True)
+    # As in diffusers, negative values mean that the image is normalised already.
+    return grey if (grey < -0.5).any() else grey * 2 - 1

@@ -1,0 +1,161 @@
+"""SLD-Font: Li, Yang, Zhao and Shen, "Disentangle to Create", sections 3.1 to 3.3."""
+
+from typing import Any
+
+import torch
+from diffusers import AutoencoderKL, SchedulerMixin, UNet2DConditionModel
+from torch import Tensor
+from transformers import ImageProcessingMixin, PreTrainedModel
+
+from ..models.bnr import BNRModel
+from .base import Generators, GlyphPipeline, GlyphPipelineOutput, StepCallback
+from .images import GlyphImages, ReferenceImages, postprocess, prepare_references, resize
+
+
+class SLDFontPipeline(GlyphPipeline):
+    """Latent diffusion that takes structure from a source glyph's latent, and style from one CLIP token a reference.
+
+    Args:
+        vae: One channel or three. Its scaling and shift factors are applied.
+        unet: Takes the noisy latent joined to the source's, and attends to the style tokens.
+        image_encoder: A CLIP or Chinese-CLIP vision model, with or without a projection.
+        scheduler: Its `prediction_type` is "sample" for the paper's z0 prediction.
+        feature_extractor: A pretrained encoder's image processor. Without one, the encoder is given the cell.
+        bnr: Removes the VAE's background noise from the decoded glyph.
+
+    Example:
+        ```py
+        >>> from diffusers_fontgen import SLDFontPipeline, bundled
+        >>> pipe = SLDFontPipeline.from_pretrained(bundled("sld-font"))
+        >>> images = pipe("永和九年", reference_images="examples/references").images
+        ```
+    """
+
+    model_cpu_offload_seq = "image_encoder->unet->vae->bnr"
+    _optional_components = ["feature_extractor", "bnr"]
+
+    def __init__(
+        self,
+        vae: AutoencoderKL,
+        unet: UNet2DConditionModel,
+        image_encoder: PreTrainedModel,
+        scheduler: SchedulerMixin,
+        feature_extractor: ImageProcessingMixin | None = None,
+        bnr: BNRModel | None = None,
+        default_num_inference_steps: int = 4,
+        default_guidance_scale: float = 1.5,
+        default_eta: float = 0.999,
+    ) -> None:
+        super().__init__()
+        self.register_modules(
+            vae=vae,
+            unet=unet,
+            image_encoder=image_encoder,
+            scheduler=scheduler,
+            feature_extractor=feature_extractor,
+            bnr=bnr,
+        )
+        self.register_to_config(
+            default_num_inference_steps=default_num_inference_steps,
+            default_guidance_scale=default_guidance_scale,
+            default_eta=default_eta,
+        )
+
+    def style_features(self, cells: Tensor) -> Tensor:
+        """CLIP's pooled features of `[N, 1, H, W]` cells, before its projection."""
+        vision: Any = getattr(self.image_encoder, "vision_model", self.image_encoder)
+        if self.feature_extractor is None:
+            pixels = resize(cells, vision.config.image_size).expand(-1, vision.config.num_channels, -1, -1)
+        else:
+            pictures = [picture.convert("RGB") for picture in postprocess(cells, "pil")]
+            pixels = self.feature_extractor(images=pictures, return_tensors="pt").pixel_values
+        return vision(pixel_values=pixels.to(self.image_encoder.device, self.image_encoder.dtype)).pooler_output
+
+    def project_style(self, features: Tensor) -> Tensor:
+        projection = getattr(self.image_encoder, "visual_projection", None)
+        return features if projection is None else projection(features)
+
+    @torch.no_grad()
+    def encode_style(self, reference_images: ReferenceImages, region: str = "sc") -> Tensor:
+        """One token a reference, `[N, D]`. Pass it as `style` to draw more text without encoding them again."""
+        cells = prepare_references(reference_images, region)
+        return torch.cat([self.project_style(self.style_features(part)) for part in cells.split(64)])
+
+    def encode_glyphs(self, cells: Tensor) -> Tensor:
+        """The latents of `[B, 1, H, W]` cells."""
+        config = self.vae.config
+        latents = self.vae.encode(self._vae_pixels(cells)).latent_dist.mode()
+        return (latents - (config.shift_factor or 0)) * config.scaling_factor
+
+    def decode_glyphs(self, latents: Tensor, source: Tensor) -> Tensor:
+        """Glyphs in [-1, 1] from their latents and source cells, through the BNR if there is one."""
+        config = self.vae.config
+        latents = latents / config.scaling_factor + (config.shift_factor or 0)
+        images = self.vae.decode(latents.to(self.vae.dtype)).sample
+        if self.bnr is not None:
+            pair = (image.mean(1, keepdim=True).to(self.bnr.dtype) for image in (images, self._vae_pixels(source)))
+            images = self.bnr(*(image.expand(-1, self.bnr.config.in_channels, -1, -1) for image in pair))
+        return images.clamp(-1, 1)
+
+    def _vae_pixels(self, cells: Tensor) -> Tensor:
+        size = self.unet.config.sample_size * 2 ** (len(self.vae.config.block_out_channels) - 1)
+        pixels = resize(cells, size).to(self._execution_device, self.vae.dtype)
+        return pixels.expand(-1, self.vae.config.in_channels, -1, -1)
+
+    def predict(self, noisy: Tensor, timestep: Tensor | int, source_latents: Tensor, tokens: Tensor) -> Tensor:
+        """Equation 7."""
+        return self.unet(torch.cat([noisy, source_latents], dim=1), timestep, tokens).sample
+
+    @torch.no_grad()
+    def __call__(
+        self,
+        text: str | list[str] | None = None,
+        reference_images: ReferenceImages | None = None,
+        *,
+        source_images: GlyphImages | None = None,
+        style: Tensor | None = None,
+        region: str = "sc",
+        num_inference_steps: int | None = None,
+        guidance_scale: float | None = None,
+        eta: float | None = None,
+        generator: Generators = None,
+        latents: Tensor | None = None,
+        batch_size: int = 32,
+        output_type: str = "pil",
+        return_dict: bool = True,
+        callback_on_step_end: StepCallback | None = None,
+        callback_on_step_end_tensor_inputs: list[str] | None = None,
+    ) -> GlyphPipelineOutput | tuple:
+        """Draw each character of `text` in the references' style.
+
+        Args:
+            reference_images: Any number, in any order: pictures, arrays, image files, folders or fonts.
+            source_images: Cells to take the structure from, in place of `text`.
+            style: The result of `encode_style`, in place of `reference_images`.
+            region: "sc", "tc", "jp" or "kr": whose forms of the characters are drawn.
+            guidance_scale: Above 1, follows the source glyph more closely, which restores dropped strokes.
+                Like `num_inference_steps` and `eta`, it defaults to the checkpoint's own value.
+            generator: One, or one a glyph. With one a glyph, no glyph's noise depends on the others.
+            batch_size: How many glyphs are denoised at once. The callback sees each batch in turn.
+        """
+        # 1. Check the inputs
+        self.check_inputs(text, source_images, batch_size, output_type, callback_on_step_end_tensor_inputs)
+        sampling = self._sampling(num_inference_steps, guidance_scale, eta, callback_on_step_end)
+        source = self.prepare_source(text, source_images, region)  # [B, 1, 128, 128]
+
+        # 2. Encode the style, one token a reference
+        style = self._style(reference_images, style, region).to(self._execution_device, self.unet.dtype)  # [N, D]
+
+        results = []
+        for batch in self._batches(source, generator, latents, batch_size):
+            # 3. Encode the content
+            content = self.encode_glyphs(batch.source).to(style.dtype)  # [b, C, h, w]
+            tokens = style.expand(len(content), -1, -1)  # [b, N, D]
+
+            # 4. Denoise, guided away from an empty source
+            dropped = (torch.zeros_like(content), tokens)
+            clean = self._denoise(self.predict, (content, tokens), dropped, content.shape[1:], batch, sampling)
+
+            # 5. Decode
+            results.append(clean if output_type == "latent" else self.decode_glyphs(clean, batch.source))
+        return self._output(results, source, output_type, return_dict)
