@@ -1,0 +1,1 @@
+"""From glyph images to font files. No torch."""

@@ -1,0 +1,92 @@
+"""A font before it has a format: its glyphs, and everything that all formats derive from them."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+
+from ..glyphs.cell import ASCENDER, DESCENDER, UNITS_PER_EM
+from ..glyphs.charsets import is_han, named_set
+from ..glyphs.outline import LINE, MOVE, Glyph, Outline
+from .names import Credits
+from .vertical import vertical_forms
+
+MAX_GLYPHS = 65_535
+# What a font needs beside its characters: .notdef and the vertical forms.
+SPARE_GLYPHS = 100
+
+# Applications skip a font for Chinese, Japanese or Korean text unless it claims the code page.
+_CODE_PAGES = {"jp": (17, "jis"), "sc": (18, "gb2312-1"), "kr": (19, "ksx1001"), "tc": (20, "big5")}
+_LATIN_CODE_PAGE = 0
+_NOTDEF = Outline(
+    np.array([MOVE, LINE, LINE, LINE] * 2, np.uint8),
+    np.array(
+        [(100, -20), (900, -20), (900, 780), (100, 780), (150, 30), (150, 730), (850, 730), (850, 30)], np.float32
+    ),
+)
+
+
+def glyph_name(char: str) -> str:
+    return "space" if char == " " else f"uni{ord(char):04X}" if char <= "\uffff" else f"u{ord(char):X}"
+
+
+@dataclass(frozen=True, eq=False)
+class FontDesign:
+    family: str
+    region: str
+    characters: Mapping[str, Glyph]
+    kerning: Mapping[tuple[str, str], int] = field(default_factory=dict)
+    credits: Credits = field(default_factory=Credits)
+    square_advance: int = UNITS_PER_EM
+
+    @cached_property
+    def vertical(self) -> dict[str, Glyph]:
+        return vertical_forms(self.characters, self.region, self.square_advance)
+
+    @cached_property
+    def glyphs(self) -> dict[str, Glyph]:
+        """Every glyph by name, in the font's order."""
+        return {
+            ".notdef": Glyph(_NOTDEF, UNITS_PER_EM),
+            **{glyph_name(char): self.characters[char] for char in sorted(self.characters)},
+            **{f"{glyph_name(char)}.vert": glyph for char, glyph in self.vertical.items()},
+        }
+
+    @cached_property
+    def line_extent(self) -> tuple[int, int]:
+        """Ascent and descent that cover all ink, since Windows clips at them, and make a line 1.2 ems or more."""
+        heights = [glyph.outline.points[:, 1] for glyph in self.glyphs.values() if len(glyph.outline.points)]
+        top, bottom = max(float(ys.max()) for ys in heights), min(float(ys.min()) for ys in heights)
+        return int(np.ceil(max(top, ASCENDER + 100))), int(np.ceil(max(-bottom, 100 - DESCENDER)))
+
+    def top_of(self, char: str) -> int:
+        return round(self.characters[char].outline.bounds()[3]) if char in self.characters else 0
+
+    @cached_property
+    def code_pages(self) -> list[int]:
+        """Latin, the font's own region, and any other whose standard it all but covers."""
+        bits = [_LATIN_CODE_PAGE]
+        for region, (bit, standard) in _CODE_PAGES.items():
+            if region == self.region or self._covers(standard):
+                bits.append(bit)
+        return bits
+
+    def _covers(self, standard: str) -> bool:
+        if len(self.characters) < 3000:
+            return False
+        lacking = [char for char in named_set(standard) if char not in self.characters]
+        return len(lacking) < len(named_set(standard)) / 50 and all(map(is_han, lacking))
+
+    def features(self, rename: Callable[[str], str] = str, kerning: bool = True) -> str:
+        """OpenType feature code for vertical text and kerning."""
+        names = [glyph_name(char) for char in self.vertical]
+        turns = "".join(f"    sub {rename(name)} by {rename(f'{name}.vert')};\n" for name in names)
+        pairs = "".join(
+            f"    pos {rename(glyph_name(left))} {rename(glyph_name(right))} {value};\n"
+            for (left, right), value in (self.kerning.items() if kerning else ())
+        )
+        code = "".join(f"languagesystem {script} dflt;\n" for script in ("DFLT", "latn", "hani", "kana", "hang"))
+        for tag, rules in (("vert", turns), ("kern", pairs)):
+            code += f"\nfeature {tag} {{\n{rules}}} {tag};\n" if rules else ""
+        return code

@@ -1,0 +1,130 @@
+"""Letters, digits and punctuation to go with a style.
+
+The models malform these, so they come from open outlines instead: the bundled family nearest to the
+references, at their weight, size, width and slant.
+"""
+
+import math
+import unicodedata
+from dataclasses import dataclass
+from functools import cache
+
+import numpy as np
+from fontTools.misc.transform import Transform
+
+from ..glyphs.cell import EM_CENTRE, UNITS_PER_EM, box_centre
+from ..glyphs.face import Face
+from ..glyphs.outline import BLANK, Glyph, Outline
+from ..glyphs.references import STYLE_CHARACTERS
+from ..glyphs.source import SourceFont
+from ..glyphs.traits import Traits, measure
+from ..pretrained import FONTS
+
+# These must reach their neighbours, or keep an even rhythm with them.
+_DASHES = "—―"
+_SPANNING = _DASHES + "…‥＿￣"
+_LEAST_SLANT = 3.5
+# Thinner than this, a serif's hairlines would break.
+_MOST_THINNING, _MOST_THICKENING = 0.3, 45
+_PEN_WEIGHT_LIMIT = 125
+
+
+@cache
+def _family(name: str) -> list[tuple[Face, Traits]]:
+    faces = [Face.open(path) for path in sorted((FONTS / "letterforms").glob(f"{name}-*"))]
+    return [(face, measure([face.cell(char) for char in STYLE_CHARACTERS])) for face in faces]
+
+
+def choose_family(traits: Traits) -> str:
+    if traits.rise > 2 or traits.regularity < 0.3:
+        return "pen" if traits.stem < _PEN_WEIGHT_LIMIT else "sans"
+    # In a very heavy serif face most level strokes end inside an upright one.
+    contrast = traits.stem / max(traits.bar, 1)
+    return "serif" if (traits.serifs > 0.4 and contrast > 1.15) or (traits.serifs > 0.25 and contrast > 2.3) else "sans"
+
+
+@dataclass(frozen=True)
+class Donor:
+    """A face that outlines are taken from, and by how much they are narrowed, scaled and slanted."""
+
+    face: Face
+    x_scale: float = 1.0
+    y_scale: float = 1.0
+    shear: float = 0.0
+
+    @classmethod
+    def matching(cls, traits: Traits, family: str) -> "Donor":
+        weights = _family(family)
+        # Letters stand on the baseline, so they are scaled to reach as far up as the Han glyphs do.
+        usual = weights[len(weights) // 2][1]
+        height = traits.size / max(traits.aspect, 1)
+        y_scale = float(np.clip((EM_CENTRE[1] + height / 2) / (EM_CENTRE[1] + usual.size / 2), 0.75, 1.05))
+        narrowing = traits.aspect / usual.aspect
+        x_scale = y_scale * (max(narrowing, 0.75) if narrowing < 0.9 else 1)
+        face, own = min(weights, key=lambda weight: abs(weight[1].weight * x_scale - traits.weight))
+        extra = np.clip(traits.weight / x_scale - own.weight, -_MOST_THINNING * own.bar, _MOST_THICKENING)
+        shear = math.tan(math.radians(traits.slant)) if abs(traits.slant) >= _LEAST_SLANT else 0.0
+        return cls(face.emboldened(float(extra)), x_scale, y_scale, shear)
+
+    def glyph(self, char: str) -> Glyph:
+        glyph = self.face.glyph(char)
+        # Slanting about mid-height keeps a letter between its side bearings.
+        transform = Transform(self.x_scale, 0, self.shear * self.y_scale, self.y_scale, -300 * self.shear, 0)
+        return Glyph(glyph.outline.transformed(transform), round(glyph.advance * self.x_scale))
+
+    def kerning(self, left: str, right: str) -> int:
+        return round(self.face.kerning(left, right) * self.x_scale)
+
+
+class Letterforms:
+    """The glyphs of one style that are not written in squares."""
+
+    def __init__(self, traits: Traits, source: SourceFont, square_advance: int = UNITS_PER_EM) -> None:
+        matched = Donor.matching(traits, choose_family(traits))
+        self._donors = [matched, Donor.matching(traits, "sans")]
+        self._donors += [Donor(face, matched.x_scale, matched.y_scale, matched.shear) for face in source.faces[::-1]]
+        self._layout, self._square_advance = source.faces[-1], square_advance
+
+    def donor(self, char: str) -> Donor:
+        return next(donor for donor in self._donors if donor.face.has(char))
+
+    def glyph(self, char: str) -> Glyph:
+        if char == "\u3000":
+            return Glyph(BLANK, self._square_advance)
+        donor = self.donor(char)
+        if not self._is_placed_by_region(char, donor):
+            return donor.glyph(char)
+        # Whatever the donor's habits, a full-width mark goes where the region's source font has it.
+        width = self._square_advance / UNITS_PER_EM
+        if char in _SPANNING:
+            outline = self._donors[1].face.glyph(char).outline
+            left, _, right, _ = outline.bounds()
+            stretch = self._layout.advance(char) / (right - left) if char in _DASHES else 1
+            outline = outline.transformed(Transform().scale(width * stretch, donor.y_scale))
+        else:
+            outline = donor.glyph(char).outline
+        (x, y), (to_x, to_y) = box_centre(outline.bounds()), box_centre(self._layout.bounds(char) or (0, 0, 0, 0))
+        rise = 0 if _stands_on_baseline(char) else EM_CENTRE[1] + (to_y - EM_CENTRE[1]) * donor.y_scale - y
+        return Glyph(outline.moved(to_x * width - x, rise), round(self._layout.advance(char) * width))
+
+    def placed(self, char: str, drawn: Outline) -> Glyph:
+        """Give a letter or mark that the user drew the position and side bearings of the matched one."""
+        model = self.glyph(char)
+        (left, bottom, right, top), box = model.outline.bounds(), drawn.bounds()
+        if _stands_on_baseline(char) or abs(bottom) < 40:
+            rise = bottom * (box[3] - box[1]) / max(top - bottom, 1) - box[1]
+        else:
+            rise = (top + bottom) / 2 - box_centre(box)[1]
+        if self._is_placed_by_region(char, self.donor(char)):
+            return Glyph(drawn.moved((left + right) / 2 - box_centre(box)[0], rise), model.advance)
+        return Glyph(drawn.moved(left - box[0], rise), max(round(model.advance + box[2] - box[0] - (right - left)), 0))
+
+    def _is_placed_by_region(self, char: str, donor: Donor) -> bool:
+        width = unicodedata.east_asian_width(char)
+        if width not in ("W", "F", "A") or not self._layout.has(char):
+            return False
+        return width != "A" or (not char.isalpha() and max(self._layout.advance(char), donor.face.advance(char)) >= 990)
+
+
+def _stands_on_baseline(char: str) -> bool:
+    return unicodedata.category(char) in ("Lu", "Ll", "Nd", "Sc")

@@ -1,0 +1,50 @@
+"""Save a design in the format that its file name asks for."""
+
+import io
+from pathlib import Path
+
+from ..errors import InputError
+from ..files import check_writable, replacing
+from ..glyphs.face import Face
+from .design import FontDesign
+from .opentype import compile_font
+from .ufo import write_ufo
+
+FORMATS = (".ttf", ".otf", ".woff2", ".ufo")
+
+
+def check_output(path: Path) -> None:
+    suffix = path.suffix.lower()
+    if suffix not in FORMATS:
+        raise InputError(f"cannot tell a font format from the name {path}; end it in {', '.join(FORMATS)}")
+    if path.is_dir() and not (suffix == ".ufo" and _holds_only_a_ufo(path)):
+        raise InputError(f"cannot write {path}: it is a folder with other things in it")
+    if path.is_file() and suffix == ".ufo":
+        raise InputError(f"cannot write {path}: it is a file, and a UFO is a folder")
+    check_writable(path)
+
+
+def save_font(design: FontDesign, path: Path) -> None:
+    suffix = path.suffix.lower()
+    with replacing(path) as new:
+        if suffix == ".ufo":
+            write_ufo(design, new)
+        else:
+            font = compile_font(design, cff=suffix == ".otf")
+            font.flavor = "woff2" if suffix == ".woff2" else None
+            font.save(new)
+
+
+def as_face(design: FontDesign) -> Face:
+    """The design as an application would see it."""
+    data = io.BytesIO()
+    compile_font(design).save(data)
+    return Face(data.getvalue())
+
+
+def _holds_only_a_ufo(folder: Path) -> bool:
+    """Whether replacing the folder loses nothing but what this package writes. Editors add layers, images and data."""
+    ours = {"glyphs", "features.fea"} | {
+        f"{n}.plist" for n in ("metainfo", "fontinfo", "kerning", "layercontents", "lib")
+    }
+    return {entry.name for entry in folder.iterdir()} <= ours | {".DS_Store"}
