@@ -1,0 +1,1 @@
+"""Whole jobs: the one place that joins glyphs, pipelines and font files."""

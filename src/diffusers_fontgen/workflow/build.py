@@ -1,0 +1,84 @@
+"""References in, an installable font out."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from ..errors import InputError
+from ..files import StrPath
+from ..fontfile.names import MAX_FAMILY_LENGTH, checked_family
+from ..fontfile.output import check_output, save_font
+from ..glyphs.charsets import BASE, Spec, is_square, unique, without
+from .drawing import draw_missing
+from .job import ReferenceInputs, Settings, input_paths, plan_job
+from .work_folder import SUFFIX, WorkFolder
+
+
+@dataclass(frozen=True)
+class BuildResult:
+    """What a build made. The strings are characters."""
+
+    path: Path
+    specimen: Path
+    characters: str  # all that the font maps
+    drawn: str  # by the model, in this run
+    reused: str  # from the work folder
+    kept: str  # from the references, as they were
+    missing: str  # left out: the source font lacks them
+    failed: str  # left out: the model drew a blank or noise
+
+
+def build_font(
+    references: ReferenceInputs,
+    output: StrPath,
+    chars: Spec = "gb2312",
+    *,
+    name: str | None = None,
+    pipeline: str | None = None,
+    model: StrPath | None = None,
+    seed: int = 0,
+    steps: int | None = None,
+    device: str | None = None,
+    region: str | None = None,
+    source_font: StrPath | None = None,
+    progress: bool = True,
+) -> BuildResult:
+    """Make a font of `chars`, with ASCII and CJK punctuation, in the style of `references`.
+
+    Drawn glyphs are kept in a work folder beside the output, so the same call resumes after a kill.
+
+    Args:
+        references: Glyph images, folders of them or font files.
+        output: Ends in .ttf, .otf, .woff2 or .ufo. It is replaced only once the new font is whole.
+        chars: A set's name, literal text, `U+4E00-9FA5` ranges, a text file, or a list of those.
+        name: The family name. By default, the output's.
+        pipeline: "sld" or "attr". By default, that of `model`, else "sld".
+        model: A saved pipeline's folder or Hub repo id. By default, the bundled one.
+        steps: By default, the model's own.
+        device: By default, a GPU if there is one.
+        region: "sc", "tc", "jp" or "kr". By default, that of the named set, else "sc".
+        source_font: Gives the structure of the characters that it has; the bundled font gives the rest.
+
+    Raises:
+        InputError: Something given cannot be used. Nothing has been drawn or replaced.
+    """
+    path, settings = Path(output).expanduser(), Settings(pipeline, model, seed, steps, device, region, source_font)
+    check_output(path)
+    if path.resolve() in input_paths(references, settings):
+        raise InputError(f"{path} is one of the inputs; write the font to another name")
+    family = checked_family(path.stem[:MAX_FAMILY_LENGTH] if name is None else name)
+    job = plan_job(references, chars, settings)
+    wanted = unique(job.chars + "".join(job.references.named_images) + BASE)
+    kept = "".join(filter(job.references.has, wanted))
+
+    with WorkFolder.open(path.with_suffix(SUFFIX)) as work:
+        to_draw = "".join(char for char in wanted if is_square(char) and not job.references.has(char))
+        tally = draw_missing(job, to_draw, work, progress)
+        # Imported late, since numba takes longer to load than any refusal should.
+        from ..fontfile.assemble import assemble
+        from ..fontfile.specimen import specimen
+
+        characters = without(wanted, tally.failed)
+        design = assemble(family, job.region, characters, work.outlines(job.key), job.references, job.source)
+        picture = work.save_picture("specimen.png", specimen(design, job.sample_text, job.references.style_cells))
+        save_font(design, path)
+    return BuildResult(path, picture, characters, tally.drawn, tally.reused, kept, job.missing, tally.failed)

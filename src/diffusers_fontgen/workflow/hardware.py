@@ -1,0 +1,64 @@
+"""How to use this machine well: which device, in what precision, and how many batches at once."""
+
+import os
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import dataclass
+from typing import TypeVar
+
+import torch
+
+from ..errors import InputError
+
+T = TypeVar("T")
+R = TypeVar("R")
+
+# More threads than this only queue for the interpreter.
+_MOST_WORKERS = 8
+
+
+@dataclass(frozen=True)
+class Hardware:
+    device: torch.device
+    dtype: torch.dtype
+    batch_size: int
+    workers: int
+
+    @classmethod
+    def choose(cls, name: str | None = None) -> "Hardware":
+        counts = {"cuda": torch.cuda.device_count(), "mps": int(torch.backends.mps.is_available()), "cpu": 1}
+        device = torch.device(name or next(kind for kind, count in counts.items() if count))
+        if (device.index or 0) >= counts[device.type]:
+            raise InputError(f"torch finds no {name} device on this machine")
+        if device.type == "cuda":
+            memory = torch.cuda.get_device_properties(device).total_memory
+            return cls(device, torch.float16, 256 if memory > 12 << 30 else 32, 3)
+        if device.type == "mps":
+            return cls(device, torch.float32, 32, 1)
+        # These networks are small: a batch on each core beats all cores on one batch.
+        dtype = torch.bfloat16 if torch.cpu._is_avx512_bf16_supported() else torch.float32
+        return cls(device, dtype, 8, min(_cores(), _MOST_WORKERS))
+
+    def map(self, work: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
+        """`map` on the workers, in order, never far ahead of the consumer."""
+        threads = torch.get_num_threads()
+        pending: deque[Future[R]] = deque()
+        share = max(_cores() // self.workers, 1)
+        pool = ThreadPoolExecutor(self.workers, initializer=torch.set_num_threads, initargs=(share,))
+        try:
+            for item in items:
+                pending.append(pool.submit(work, item))
+                if len(pending) > 2 * self.workers:
+                    yield pending.popleft().result()
+            while pending:
+                yield pending.popleft().result()
+        finally:
+            pool.shutdown(cancel_futures=True)
+            torch.set_num_threads(threads)
+
+
+def _cores() -> int:
+    """Those that torch would use, which respects OMP_NUM_THREADS, and that this process may."""
+    allowed = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    return min(allowed, torch.get_num_threads())

@@ -1,0 +1,60 @@
+"""References in, one PNG a character out."""
+
+from pathlib import Path
+
+from PIL import Image
+
+from ..errors import InputError
+from ..files import StrPath, check_writable, replacing
+from ..fontfile.output import as_face
+from ..glyphs.charsets import Spec, is_square, without
+from ..glyphs.references import image_name
+from .drawing import draw_missing
+from .job import ReferenceInputs, Settings, input_paths, plan_job
+from .work_folder import SUFFIX, WorkFolder, encode_png
+
+
+def sample_glyphs(
+    references: ReferenceInputs,
+    output: StrPath,
+    chars: Spec,
+    *,
+    pipeline: str | None = None,
+    model: StrPath | None = None,
+    seed: int = 0,
+    steps: int | None = None,
+    device: str | None = None,
+    region: str | None = None,
+    source_font: StrPath | None = None,
+    progress: bool = True,
+) -> dict[str, Path]:
+    """Write `U+6C38.png` and so on into the folder `output`, and return each character's file.
+
+    The arguments are those of `build_font`. The model draws every square character that the source font
+    has, even one among the references; the others are shown as a built font would have them.
+    """
+    folder = Path(output).expanduser().resolve()
+    settings = Settings(pipeline, model, seed, steps, device, region, source_font)
+    check_writable(folder / "glyph.png")
+    if any(
+        folder in (path, path.parent) and path.suffix.lower() in ("", ".png")
+        for path in input_paths(references, settings)
+    ):
+        raise InputError(f"{output} holds the references; write the samples to another folder")
+    job = plan_job(references, chars, settings)
+    squares = "".join(char for char in job.chars if is_square(char) and job.source.face_for(char))
+
+    def write(char: str, png: bytes) -> Path:
+        with replacing(folder / image_name(char)) as new:
+            new.write_bytes(png)
+        return folder / image_name(char)
+
+    with WorkFolder.open(Path(f"{folder}{SUFFIX}")) as work:
+        tally = draw_missing(job, squares, work, progress)
+        files = {char: write(char, work.png(job.key, char)) for char in tally.reused + tally.drawn}
+    if others := without(job.chars, squares):
+        from ..fontfile.assemble import assemble
+
+        face = as_face(assemble("Sample", job.region, others, {}, job.references, job.source))
+        files |= {char: write(char, encode_png(Image.fromarray(face.cell(char)))) for char in others}
+    return {char: files[char] for char in job.chars if char in files}
