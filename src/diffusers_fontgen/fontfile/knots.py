@@ -226,7 +226,8 @@ def _mark_stems(points: Points, kinds: Kinds, tangents: Points, first: int, last
         level = _mean_along(points, axis, start + _PIXEL, end - _PIXEL)
         middle = (start + end) // 2
         start, end = _stem_end(points, axis, level, middle, done), _stem_end(points, axis, level, middle, last)
-        if end - start >= 3 * _PIXEL:
+        # Between two curves, a short flat is only the crown of an arc.
+        if end - start >= (3 if start == first or end == last else 6) * _PIXEL:
             for index in (start, end):
                 _put_on_level(points, index, axis, level)
                 if kinds[index] == FREE:

@@ -21,8 +21,7 @@ from ..glyphs.traits import Traits, measure
 from ..pretrained import FONTS
 
 # These must reach their neighbours, or keep an even rhythm with them.
-_DASHES = "—―"
-_SPANNING = _DASHES + "…‥＿￣"
+_SPANNING = "―…‥＿￣"
 _LEAST_SLANT = 3.5
 # Thinner than this, a serif's hairlines would break.
 _MOST_THINNING, _MOST_THICKENING = 0.3, 45
@@ -91,6 +90,8 @@ class Letterforms:
     def glyph(self, char: str) -> Glyph:
         if char == "\u3000":
             return Glyph(BLANK, self._square_advance)
+        # Noto's own em dash is the short, low Latin one.
+        char = "―" if char == "—" else char
         donor = self.donor(char)
         if not self._is_placed_by_region(char, donor):
             return donor.glyph(char)
@@ -99,7 +100,7 @@ class Letterforms:
         if char in _SPANNING:
             outline = self._donors[1].face.glyph(char).outline
             left, _, right, _ = outline.bounds()
-            stretch = self._layout.advance(char) / (right - left) if char in _DASHES else 1
+            stretch = self._layout.advance(char) / (right - left) if char == "―" else 1
             outline = outline.transformed(Transform().scale(width * stretch, donor.y_scale))
         else:
             outline = donor.glyph(char).outline

@@ -29,15 +29,16 @@ def trace(image: NDArray) -> Outline:
         raise TraceError("the image is not finite")
     pixel = CELL / len(image)
     areas, rings = _contours(image, _SMALLEST_AREA / min(pixel, 1) ** 2)
-    if not rings:
-        raise TraceError("the image is blank")
     if len(rings) > _MOST_CONTOURS:
         raise TraceError("the image is noise")
     # The largest contour is an outer one. Clockwise here, it is anticlockwise once y points up.
-    way = -1 if max(areas, key=abs) > 0 else 1
-    verbs, points = zip(
-        *(fit_contour(_evenly_spaced(ring[::way]), _TOLERANCE / min(pixel, 1) ** 0.5) for ring in rings)
-    )
+    way = -1 if max(areas, key=abs, default=0) > 0 else 1
+    fitted = [fit_contour(_evenly_spaced(ring[::way]), _TOLERANCE / min(pixel, 1) ** 0.5) for ring in rings]
+    # A sliver comes out as one line there and back.
+    fitted = [(verbs, points) for verbs, points in fitted if len(points) > 3]
+    if not fitted:
+        raise TraceError("the image is blank")
+    verbs, points = zip(*fitted)
     in_em = (np.concatenate(points) * pixel - CELL / 2 * (1 + 1j)).conj() * UNITS_PER_PX + complex(*EM_CENTRE)
     return Outline(np.concatenate(verbs), np.rint(in_em).astype(np.complex64).view(np.float32).reshape(-1, 2))
 

@@ -81,7 +81,7 @@ def _colour_planes(image: Image.Image, reduction: int) -> list[Plane]:
     if image.mode.startswith(("I", "F")):
         # Converting these to 8 bits would clip them.
         plane = np.asarray(image.convert("F").reduce(reduction))
-        return [(plane / max(float(plane.max()), 1e-6)).astype(np.float32)]
+        return [plane / np.maximum(plane.max(), 1e-6)]
     if image.has_transparency_data:
         layer = image.convert("RGBA")
         image = Image.alpha_composite(Image.new("RGBA", layer.size, "white"), layer)
@@ -89,8 +89,8 @@ def _colour_planes(image: Image.Image, reduction: int) -> list[Plane]:
             image = Image.alpha_composite(Image.new("RGBA", layer.size, "black"), layer)
     if image.mode in ("1", "L"):
         return [np.asarray(image.convert("L").reduce(reduction), np.float32) / PAPER]
-    channels = [np.asarray(channel) for channel in image.convert("RGB").reduce(reduction).split()]
-    return [pick.reduce(channels).astype(np.float32) / PAPER for pick in (np.maximum, np.minimum)]
+    channels = [np.asarray(band, np.float32) / PAPER for band in image.convert("RGB").reduce(reduction).split()]
+    return [pick.reduce(channels) for pick in (np.maximum, np.minimum)]
 
 
 def _ink_on_paper(planes: list[Plane]) -> Cell:
@@ -99,7 +99,7 @@ def _ink_on_paper(planes: list[Plane]) -> Cell:
     inks = [1 - plane / _paper(plane) for plane in planes]
     # The lightest channel hides a coloured grid, but coloured ink too.
     ink = inks[0] if inks[0].max() > 0.7 * inks[-1].max() else inks[-1]
-    if ink.max() < _LEAST_CONTRAST:
+    if np.ptp(ink) < _LEAST_CONTRAST:
         return np.full(ink.shape, PAPER, np.uint8)
     strokes = ink > ink.max() / 2
     full = np.percentile(ink[strokes], 90)

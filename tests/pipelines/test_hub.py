@@ -1,0 +1,68 @@
+import json
+
+import pytest
+import torch
+from helpers import tiny_attr, tiny_sld
+
+from diffusers_fontgen import AttrGuidedFontPipeline, BNRModel, InputError, SLDFontPipeline, bundled
+
+
+def test_push_then_pull_by_repo_id(hub):
+    hub.run("""
+import pathlib, numpy, diffusers, diffusers_fontgen
+from helpers import *
+
+def draw(pipe):
+    return pipe("永", REFERENCES, generator=seeded(), output_type="np").images
+
+sld, attr = tiny_sld(bnr=diffusers_fontgen.BNRModel()), tiny_attr()
+sld.save_pretrained(pathlib.Path("saved"), push_to_hub=True, repo_id="test/sld")
+attr.push_to_hub("test/attr")
+for repo, pipe in (("test/sld", sld), ("test/attr", attr)):
+    assert numpy.array_equal(draw(type(pipe).from_pretrained(repo)), draw(pipe))
+    generic = diffusers.DiffusionPipeline.from_pretrained(repo, trust_remote_code=True)
+    assert type(generic) is type(pipe) and numpy.array_equal(draw(generic), draw(pipe))
+""")
+    assert "bnr/diffusion_pytorch_model.safetensors" in hub.repos["test/sld"]
+
+
+def test_publish_then_build_from_the_hub_without_fetching_code(hub):
+    hub.run("""
+from diffusers_fontgen.cli import main
+from helpers import REFERENCES
+assert main(["publish", "attr-guided-font", "test/attr"]) == 0
+assert main(["build", str(REFERENCES), "--model", "test/attr", "--chars", "九", "-o", "Font.ttf"]) == 0
+assert main(["build", str(REFERENCES), "--model", "test/absent", "--chars", "九", "-o", "Font.ttf"]) == 2
+""")
+    assert b"license: apache-2.0" in hub.repos["test/attr"]["README.md"]
+    assert hub.downloads and not [name for name in hub.downloads if name.endswith(".py")]
+
+
+def test_code_in_a_folder_is_never_run(tmp_path):
+    tiny_sld(bnr=BNRModel()).save_pretrained(tmp_path)
+    for name in ("pipeline.py", "bnr/diffusers_fontgen.py"):
+        (tmp_path / name).write_text("raise SystemExit('ran')")
+    assert isinstance(SLDFontPipeline.from_pretrained(tmp_path, trust_remote_code=True).bnr, BNRModel)
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ({"denoiser": ["some_module", "Denoiser"]}, "never run"),
+        ({"denoiser": ["diffusers_fontgen", "build_font"]}, "needs a build_font"),
+        ({"_fontgen_format": 2}, "upgrade"),
+        ({"_class_name": "SLDFontPipeline"}, "holds a SLDFontPipeline"),
+    ],
+)
+def test_an_index_that_cannot_be_followed_is_refused(tmp_path, change, message):
+    tiny_attr().save_pretrained(tmp_path)
+    index = tmp_path / "model_index.json"
+    index.write_text(json.dumps(json.loads(index.read_text()) | change))
+    with pytest.raises(InputError, match=message):
+        AttrGuidedFontPipeline.from_pretrained(tmp_path)
+
+
+def test_every_component_loads_in_one_precision(sld):
+    half = SLDFontPipeline.from_pretrained(bundled("sld-font"), torch_dtype=torch.bfloat16)
+    for pipe, dtype in ((sld, torch.float32), (half, torch.bfloat16)):
+        assert {pipe.vae.dtype, pipe.unet.dtype, pipe.image_encoder.dtype} == {dtype}

@@ -1,0 +1,142 @@
+import diffusers
+import numpy as np
+import pytest
+import torch
+import transformers
+from helpers import REFERENCES, TINY_CLIP, picture, seeded, tiny_attr, tiny_sld
+from PIL import Image
+
+from diffusers_fontgen import BNRModel, InputError, SLDFontPipeline
+from diffusers_fontgen.glyphs.references import STYLE_CHARACTERS
+from diffusers_fontgen.glyphs.source import SourceFont
+
+PICTURES = [picture(char) for char in "永和春"]
+
+
+@pytest.fixture(params=[tiny_sld, tiny_attr], scope="module")
+def tiny(request):
+    return request.param()
+
+
+def draw(pipe, text="永九", references=PICTURES, **options):
+    return pipe(text, references, **{"generator": seeded(), "output_type": "np", **options}).images
+
+
+@pytest.mark.parametrize("name", ["sld", "attr"])
+def test_the_bundled_model_draws_the_character_in_the_style(request, name):
+    pipe, others = request.getfixturevalue(name), STYLE_CHARACTERS[1:]
+    for font, wrong_font in (("sans-black", "sans-light"), ("sans-light", "sans-black")):
+        image = pipe("永", [picture(char, font) for char in others], generator=seeded()).images[0]
+        candidates = [picture("永", font), picture("永", wrong_font), picture("南", font)]
+        errors = [np.abs(np.asarray(image, float) - np.asarray(c.resize(image.size))).mean() for c in candidates]
+        assert errors[0] < 0.7 * min(errors[1:])
+
+
+def test_the_checkpoints_store_their_sampling_defaults(sld, attr):
+    assert (sld.config.default_num_inference_steps, sld.config.default_guidance_scale) == (4, 1.5)
+    assert (attr.config.default_num_inference_steps, attr.config.default_guidance_scale) == (5, 2.0)
+
+
+def test_every_step_count_gives_finite_images(tiny):
+    style = tiny.encode_style(PICTURES)
+    for steps in range(1, 101):
+        seen = []
+        record = lambda pipe, step, timestep, tensors, seen=seen: seen.append(int(timestep))  # noqa: E731
+        images = draw(tiny, "永", None, style=style, num_inference_steps=steps, callback_on_step_end=record)
+        assert np.isfinite(images).all() and len(seen) == steps and min(seen) >= 0, steps
+
+
+@pytest.mark.parametrize("steps", [3, 6, 25])
+def test_full_eta_is_finite_too(tiny, steps):
+    assert np.isfinite(draw(tiny, num_inference_steps=steps, eta=1.0)).all()
+
+
+def test_references_count_in_any_order_and_form(tiny):
+    expected = draw(tiny)
+    arrays = [np.asarray(image) for image in PICTURES]
+    for references in (
+        PICTURES[::-1],
+        arrays,
+        np.stack(arrays)[..., None] / 255,
+        torch.tensor(np.stack(arrays))[:, None] / 127.5 - 1,
+    ):
+        np.testing.assert_allclose(draw(tiny, references=references), expected, atol=1e-4)
+    assert not np.array_equal(draw(tiny, references=REFERENCES), expected)
+
+
+def test_with_a_generator_each_a_glyph_does_not_depend_on_its_batch(tiny):
+    together = draw(tiny, "永九年", generator=[seeded(n) for n in range(3)], batch_size=2)
+    np.testing.assert_allclose(draw(tiny, "九", generator=[seeded(1)])[0], together[1], atol=1e-4)
+
+
+def test_source_images_replace_the_text(tiny):
+    sources = [Image.fromarray(cell) for cell in SourceFont("jp").cells("骨直")]
+    assert np.array_equal(draw(tiny, None, source_images=sources), draw(tiny, "骨直", region="jp"))
+
+
+def test_output_types_latents_and_callbacks(tiny):
+    (images,) = tiny("永 ", PICTURES, return_dict=False)
+    side = images[0].width
+    assert images[0].mode == "L" and images[1].getextrema() == (255, 255)
+    assert draw(tiny).shape == (2, side, side, 1) and draw(tiny, output_type="pt").shape == (2, 1, side, side)
+    noise = torch.randn_like(draw(tiny, output_type="latent"))
+    assert np.array_equal(*(draw(tiny, latents=noise, eta=0.0, generator=seeded(seed)) for seed in (1, 2)))
+    erase = lambda pipe, step, timestep, tensors: {"latents": tensors["latents"] * 0}  # noqa: E731
+    assert not draw(tiny, output_type="latent", callback_on_step_end=erase).any()
+
+
+def test_guidance_extrapolates_from_the_dropped_condition():
+    pipe = tiny_sld()
+    at = {scale: draw(pipe, guidance_scale=scale, num_inference_steps=1, output_type="latent") for scale in (0, 1, 3)}
+    torch.testing.assert_close(at[3], at[0] + 3 * (at[1] - at[0]), atol=1e-4, rtol=0)
+    other_text = draw(pipe, "年事", guidance_scale=0, num_inference_steps=1, output_type="latent")
+    torch.testing.assert_close(at[0], other_text, atol=1e-4, rtol=0)
+
+
+@pytest.mark.parametrize("name", ["DDPMScheduler", "DPMSolverMultistepScheduler", "EulerDiscreteScheduler"])
+def test_schedulers_can_be_swapped(name):
+    pipe = tiny_sld()
+    before = draw(pipe)
+    pipe.scheduler = getattr(diffusers, name).from_config(pipe.scheduler.config)
+    after = draw(pipe)
+    assert np.isfinite(after).all() and not np.array_equal(before, after)
+
+
+def test_epsilon_prediction():
+    images = draw(tiny_attr(prediction_type="epsilon", rescale_betas_zero_snr=False))
+    assert np.isfinite(images).all() and not np.array_equal(images, draw(tiny_attr(rescale_betas_zero_snr=False)))
+
+
+@pytest.mark.parametrize("family", ["CLIP", "ChineseCLIP"])
+def test_the_papers_full_size_parts(tmp_path, family):
+    config = getattr(transformers, f"{family}VisionConfig")(**TINY_CLIP)
+    model = transformers.CLIPVisionModelWithProjection if family == "CLIP" else transformers.ChineseCLIPVisionModel
+    processor = getattr(transformers, f"{family}ImageProcessorPil")(size={"shortest_edge": 32}, crop_size=32)
+    pipe = tiny_sld(3, model(config), processor, BNRModel(in_channels=3), scaling_factor=0.18215)
+    cells = torch.zeros(1, 1, 16, 16)
+    raw = pipe.vae.encode(cells.expand(1, 3, 16, 16)).latent_dist.mode()
+    torch.testing.assert_close(pipe.encode_glyphs(cells), raw * 0.18215)
+    pipe.save_pretrained(tmp_path)
+    assert np.array_equal(draw(SLDFontPipeline.from_pretrained(tmp_path)), draw(pipe))
+    plain = SLDFontPipeline.from_pretrained(tmp_path, bnr=None)
+    torch.testing.assert_close(plain.decode_glyphs(raw * 0.18215, cells), pipe.vae.decode(raw).sample.clamp(-1, 1))
+    assert not np.array_equal(draw(plain), draw(pipe))
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"text": "永\U00030ede\U0002a6a5"}, r"lacks .*U\+2A6A5"),
+        ({"text": ""}, "at least one character"),
+        ({"references": None}, "reference_images"),
+        ({"references": []}, "no references"),
+        ({"source_images": PICTURES}, "either `text` or"),
+        ({"generator": [seeded()]}, "1 generators were given for 2"),
+        ({"latents": torch.zeros(2, 1)}, "shape"),
+        ({"num_inference_steps": 0}, "steps"),
+        ({"region": "xx"}, "not a region"),
+    ],
+)
+def test_bad_arguments_are_refused(tiny, options, message):
+    with pytest.raises(InputError, match=message):
+        draw(tiny, **options)

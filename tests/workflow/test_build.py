@@ -1,0 +1,127 @@
+import shutil
+import signal
+import sqlite3
+import subprocess
+import sys
+import time
+from contextlib import closing, suppress
+
+import numpy as np
+import pytest
+from fontTools.ttLib import TTFont
+from helpers import REFERENCES, assert_sanitary, in_cell, iou, letterforms, outlines, picture, save_pictures
+from PIL import Image
+
+from diffusers_fontgen import FontgenError, InputError, build_font, bundled, sample_glyphs
+from diffusers_fontgen.glyphs.charsets import BASE, named_set
+from diffusers_fontgen.glyphs.face import Face
+from diffusers_fontgen.workflow.painter import Painter
+from diffusers_fontgen.workflow.work_folder import WorkFolder
+
+
+def build(output, chars="九", references=REFERENCES, **options):
+    return build_font(references, output, chars, progress=False, **options)
+
+
+@pytest.mark.parametrize("pipeline", ["sld", "attr"])
+def test_references_become_a_font_of_the_sampled_glyphs(tmp_path, pipeline):
+    result = build(tmp_path / "new" / "Hand.ttf", "永九年\U0002a6a5α", pipeline=pipeline)
+    assert_sanitary(result.path)
+    face = Face.open(result.path)
+    assert set(face.mapped) == set(BASE + "九年α永和春感道南酬我") == set(result.characters)
+    assert (result.drawn, result.missing, face.name(1)) == ("九年", "\U0002a6a5", "Hand")
+    assert iou(in_cell(face, "永"), Image.open(REFERENCES / "永.png")) > 0.98
+    assert Image.open(result.specimen).getextrema() == (0, 255)
+
+    files = sample_glyphs(REFERENCES, tmp_path / "png", "年永A", pipeline=pipeline, progress=False)
+    assert [path.name for path in files.values()] == ["U+5E74.png", "U+6C38.png", "U+0041.png"]
+    image = Image.open(files["年"])
+    assert iou(in_cell(face, "年", image.width), image) > 0.95
+
+
+def test_a_glyph_depends_on_its_seed_and_not_on_the_set(tmp_path):
+    def glyph(name, chars, seed):
+        return in_cell(Face.open(build(tmp_path / name, chars, seed=seed).path), "岁")
+
+    alone = glyph("a.ttf", "岁", 0)
+    assert iou(alone, glyph("b.ttf", "九年岁在", 0)) > 0.98 > iou(alone, glyph("c.ttf", "岁", 1))
+
+
+def test_only_the_same_inputs_reuse_glyphs(tmp_path):
+    references, model = tmp_path / "references", tmp_path / "model"
+    shutil.copytree(REFERENCES, references)
+    shutil.copytree(bundled("sld-font"), model)
+
+    def drawn(chars="九", **options):
+        return build(tmp_path / "Font.ttf", chars, references, **{"model": model, "steps": 2, **options}).drawn
+
+    assert [drawn(), drawn(), drawn("九年", name="Other")] == ["九", "", "年"]
+    for change in ({"seed": 1}, {"steps": 1}, {"region": "jp"}, {"source_font": letterforms("sans-bold")}):
+        assert drawn(**change) == "九", change
+    assert drawn() == ""
+    with open(model / "unet" / "diffusion_pytorch_model.safetensors", "r+b") as weights:
+        weights.seek(-2, 2)
+        weights.write(b"\0\0")
+    assert drawn() == "九"
+    picture("永").save(references / "永.png")
+    assert drawn() == "九"
+
+
+def test_a_killed_build_resumes_to_identical_outlines(tmp_path):
+    chars, output = named_set("gb2312")[:100], tmp_path / "Killed.ttf"
+    output.write_bytes(b"the old font")
+    command = ["build", REFERENCES, "--chars", chars, "--steps", "2", "--device", "cpu", "-q", "-o", output]
+    with subprocess.Popen([sys.executable, "-m", "diffusers_fontgen", *command]) as process:
+        saved, address = 0, f"file:{tmp_path}/Killed.fontgen/glyphs.sqlite3?mode=ro"
+        while not saved and process.poll() is None:
+            time.sleep(0.05)
+            with suppress(sqlite3.Error), closing(sqlite3.connect(address, uri=True)) as database:
+                saved = database.execute("SELECT count(*) FROM glyphs").fetchone()[0]
+        process.kill()
+    assert process.returncode == -signal.SIGKILL and output.read_bytes() == b"the old font"
+    resumed, unbroken = (build(path, chars, steps=2, device="cpu") for path in (output, tmp_path / "Unbroken.ttf"))
+    assert resumed.reused and resumed.drawn
+    assert outlines(output, chars) == outlines(unbroken.path, chars)
+
+
+def test_a_source_font_supplies_what_the_bundled_one_lacks(tmp_path):
+    font = TTFont(build(tmp_path / "Donor.ttf", "永").path)
+    font["cmap"].tables = font["cmap"].tables[:1]
+    font["cmap"].tables[0].cmap.update({0xE000: "uni6C38", 0x0E01: "uni0041"})
+    font.save(tmp_path / "source.ttf")
+    result = build(tmp_path / "Font.ttf", "\ue000ก九", source_font=tmp_path / "source.ttf")
+    assert (result.drawn, result.missing) == ("\ue000九", "")
+    assert Face.open(result.path).has("ก")
+
+
+def test_a_font_as_reference_keeps_its_glyphs_and_gains_the_rest(tmp_path):
+    result = build(tmp_path / "Font.otf", "永九", letterforms("serif-bold"))
+    assert result.drawn == "九"
+    assert outlines(result.path, "永Ag") == outlines(letterforms("serif-bold"), "永Ag")
+
+
+def test_a_blank_or_broken_drawing_never_reaches_the_font(tmp_path, monkeypatch):
+    images = {"九": np.full((128, 128), np.nan), "年": np.full((128, 128), 255.0), "岁": np.asarray(picture("永"))}
+    monkeypatch.setattr(Painter, "images", lambda self, chars: [images[char] for char in chars])
+    result = build(tmp_path / "Font.ttf", "九年岁")
+    assert result.failed == "九年" and not set("九年") & set(Face.open(result.path).mapped)
+    before = result.path.read_bytes()
+    with pytest.raises(FontgenError, match="only blanks or noise"):
+        build(result.path, "九年")
+    assert result.path.read_bytes() == before
+
+
+def test_one_job_at_a_time_and_only_in_a_known_format(tmp_path):
+    with WorkFolder.open(tmp_path / "Font.fontgen"), pytest.raises(InputError, match="another job"):
+        build(tmp_path / "Font.ttf")
+    (tmp_path / "Font.fontgen" / "format.json").write_text('{"format": 2}')
+    with pytest.raises(InputError, match="upgrade"):
+        build(tmp_path / "Font.ttf")
+
+
+def test_inputs_are_never_overwritten(tmp_path):
+    font = shutil.copy(letterforms("pen-bold"), tmp_path)
+    with pytest.raises(InputError, match="one of the inputs"):
+        build(font, references=font)
+    with pytest.raises(InputError, match="holds the references"):
+        sample_glyphs(save_pictures(tmp_path / "hand", "永"), tmp_path / "hand", "永")
