@@ -53,7 +53,7 @@ def _contours(image: NDArray, smallest_area: float) -> tuple[list[float], list[P
     large = np.asarray(padded.resize((padded.width * _ZOOM,) * 2, Image.Resampling.LANCZOS))
     areas, rings = [], []
     for line in contour_generator(z=large, line_type="Separate").lines(PAPER / 2):
-        ring = (np.asarray(line) @ (1, 1j) + 0.5 + 0.5j) / _ZOOM - _MARGIN * (1 + 1j)
+        ring = (np.asarray(line).view(np.complex128)[:, 0] + 0.5 + 0.5j) / _ZOOM - _MARGIN * (1 + 1j)
         area = float((ring[:-1].conj() * ring[1:]).imag.sum() / 2)
         if abs(area) >= smallest_area:
             areas.append(area)

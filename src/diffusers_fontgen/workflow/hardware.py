@@ -33,7 +33,7 @@ class Hardware:
             raise InputError(f"torch finds no {name} device on this machine")
         if device.type == "cuda":
             memory = torch.cuda.get_device_properties(device).total_memory
-            return cls(device, torch.float16, 256 if memory > 12 << 30 else 32, 3)
+            return cls(device, torch.float16, 128 if memory > 16 << 30 else 16, min(_cores(), _MOST_WORKERS))
         if device.type == "mps":
             return cls(device, torch.float32, 32, 1)
         # These networks are small: a batch on each core beats all cores on one batch.
@@ -44,7 +44,7 @@ class Hardware:
         """`map` on the workers, in order, never far ahead of the consumer."""
         threads = torch.get_num_threads()
         pending: deque[Future[R]] = deque()
-        share = max(_cores() // self.workers, 1)
+        share = max(_cores() // self.workers, 1) if self.device.type == "cpu" else 1
         pool = ThreadPoolExecutor(self.workers, initializer=torch.set_num_threads, initargs=(share,))
         try:
             for item in items:
