@@ -38,11 +38,26 @@ def test_a_refusal_is_one_line_and_comes_before_torch_loads(tmp_path, arguments,
 
 
 def test_build_and_sample_say_what_they_did(tmp_path, capsys):
-    assert main(["build", str(REFERENCES), "--chars", "九", "--chars", "U+2A6A5", "-o", f"{tmp_path}/Font.woff2"]) == 0
-    assert main(["sample", str(REFERENCES), "--chars", "九", "-o", f"{tmp_path}/Font"]) == 0
+    assert (
+        main(
+            [
+                "build",
+                str(REFERENCES),
+                "--chars",
+                "九",
+                "--chars",
+                "U+2A6A5",
+                "--no-tune",
+                "-o",
+                f"{tmp_path}/Font.woff2",
+            ]
+        )
+        == 0
+    )
+    assert main(["sample", str(REFERENCES), "--chars", "九", "--no-tune", "-o", f"{tmp_path}/Font"]) == 0
     out, err = capsys.readouterr()
     assert "1 drawn, 8 from the references" in out and "Wrote 1 image" in out
-    assert "Read 2 characters" in err and "U+2A6A5" in err and "1/1" in err
+    assert "asked for: 2" in err and "U+2A6A5" in err and "1/1" in err
 
 
 @pytest.mark.parametrize("script", sorted((ROOT / "examples").glob("*.py")), ids=lambda path: path.name)

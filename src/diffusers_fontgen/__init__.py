@@ -19,6 +19,8 @@ _HOMES = {
     "SLDFontPipeline": "pipelines.sld_font",
     "build_font": "workflow.build",
     "bundled": "pretrained",
+    "complete_font": "workflow.complete",
+    "tune_adapter": "workflow.tune",
     "sample_glyphs": "workflow.sample",
 }
 __all__ = list(_HOMES)
@@ -36,7 +38,9 @@ if TYPE_CHECKING:
     from .pretrained import bundled as bundled
     from .workflow.build import BuildResult as BuildResult
     from .workflow.build import build_font as build_font
+    from .workflow.complete import complete_font as complete_font
     from .workflow.sample import sample_glyphs as sample_glyphs
+    from .workflow.tune import tune_adapter as tune_adapter
 
 
 def __getattr__(name: str) -> Any:

@@ -1,6 +1,8 @@
 """Finding a saved pipeline, in a folder or on the Hub, and reading its index. No torch, and no code is run."""
 
 import json
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -18,12 +20,19 @@ def fetch(name: StrPath, **hub_options: Any) -> Path:
     if Path(name).expanduser().is_dir():
         return Path(name).expanduser()
     from huggingface_hub import snapshot_download
-    from huggingface_hub.errors import HfHubHTTPError
 
-    try:
+    with fetching(str(name)):
         return Path(snapshot_download(str(name), allow_patterns=["*.json", "*.safetensors"], **hub_options))
-    except (OSError, ValueError, HfHubHTTPError) as error:
-        raise InputError(f"{name} is not a folder, and cannot be fetched from the Hub: {first_line(error)}") from error
+
+
+@contextmanager
+def fetching(name: str) -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:  # Network errors are of the client's HTTP library, which changes between versions.
+        raise InputError(
+            f"{name} is not on this machine, and cannot be fetched from the Hub: {first_line(error)}"
+        ) from error
 
 
 def read_index(folder: Path) -> dict[str, Any]:

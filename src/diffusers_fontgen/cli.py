@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from typing import Any, NoReturn
 
 from . import __version__
+from .adapters.recipes import PRESETS, STRATEGIES
 from .errors import FontgenError, InputError
 from .glyphs.charsets import REGIONS, SET_NAMES
 from .pretrained import MODELS
@@ -28,12 +29,35 @@ def _build(**options: Any) -> None:
     from .workflow.build import build_font
 
     result = build_font(**options)
-    counts = {"drawn": result.drawn, "reused from the work folder": result.reused, "from the references": result.kept}
+    _report(result, f"Wrote {result.path} with {len(result.characters):,} characters", "from the references")
+
+
+def _complete(**options: Any) -> None:
+    from .workflow.complete import complete_font
+
+    result = complete_font(**options)
+    _report(
+        result,
+        f"Wrote {result.path} with {len(result.characters) - len(result.kept):,} new characters",
+        "there already",
+    )
+
+
+def _report(result: Any, headline: str, kept: str) -> None:
+    counts = {"drawn": result.drawn, "reused from the work folder": result.reused, kept: result.kept}
+    counts["left out, as listed above"] = result.missing + result.failed
     origins = ", ".join(f"{len(chars):,} {origin}" for origin, chars in counts.items() if chars)
-    print(f"Wrote {result.path} with {len(result.characters):,} characters" + (f": {origins}." if origins else "."))
-    if left_out := len(result.missing + result.failed):
-        print(f"Left out, as listed above: {left_out:,}.")
-    print(f"See {result.specimen}")
+    print(f"{headline}: {origins}." if origins else f"{headline}.")
+    if result.adapter:
+        print(f"Adapter: {result.adapter}")
+    print(f"Picture: {result.specimen}")
+
+
+def _tune(**options: Any) -> None:
+    from .workflow.tune import tune_adapter
+
+    pushed = f" and pushed it to {options['push_to_hub']}" if options["push_to_hub"] else ""
+    print(f"Wrote the adapter to {tune_adapter(**options)}{pushed}")
 
 
 def _sample(**options: Any) -> None:
@@ -48,30 +72,28 @@ def _publish(**options: Any) -> None:
     print(f"Published {publish_model(**options)}")
 
 
-def _add_drawing_options(
-    parser: argparse.ArgumentParser, output: str, output_help: str, chars_default: str | None
-) -> None:
+def _add_model_options(parser: argparse.ArgumentParser, output: str, output_help: str) -> None:
     add = parser.add_argument
-    add("references", nargs="+", metavar="REFERENCE", help="a glyph image, a folder of them, or a font file")
     add("-o", "--output", required=True, metavar=output, help=output_help)
-    chars_help = f"{', '.join(SET_NAMES)}, literal text, U+4E00-9FA5 ranges or a text file; may be repeated"
-    chars_help += f" (default: {chars_default})" if chars_default else ""
-    add(
-        "--chars",
-        action="append",
-        required=not chars_default,
-        default=argparse.SUPPRESS,
-        metavar="SPEC",
-        help=chars_help,
-    )
-    add("--pipeline", choices=("sld", "attr"), help="SLD-Font or the attribute-guided model (default: sld)")
     add("--model", metavar="ID", help="a saved pipeline's folder or Hub repo id (default: the bundled one)")
-    add("--seed", type=int, default=0, metavar="N", help="gives other drawings of the same style (default: 0)")
-    add("--steps", type=int, metavar="N", help="denoising steps (default: the model's own)")
+    add("--seed", type=int, default=0, metavar="N", help="gives another result in the same style (default: 0)")
     add("--device", metavar="D", help="cpu, cuda, cuda:N or mps (default: a GPU if there is one)")
-    add("--region", choices=REGIONS, help="whose character forms to draw (default: the set's, else sc)")
+    add("--region", choices=REGIONS, help="whose character forms to use (default: the set's or the font's, else sc)")
     add("--source-font", metavar="FILE", help="gives the structure of characters, such as those the bundled font lacks")
     add("-q", "--quiet", dest="progress", action="store_false", help="show no progress")
+
+
+def _add_drawing_options(parser: argparse.ArgumentParser, makes_font: bool) -> None:
+    add = parser.add_argument
+    chars = f"{', '.join(SET_NAMES)}, literal text, U+4E00-9FA5 ranges or a text file; may be repeated"
+    chars += " (default: gb2312)" if makes_font else ""
+    add("--chars", action="append", required=not makes_font, default=argparse.SUPPRESS, metavar="SPEC", help=chars)
+    if makes_font:
+        add("--name", help="the family name (default: the output's)")
+    add("--pipeline", choices=("sld", "attr"), help="SLD-Font or the attribute-guided model (default: sld)")
+    add("--adapter", metavar="ID", help="an adapter's folder or Hub repo id, in place of tuning")
+    add("--no-tune", dest="tune", action="store_false", help="do not tune on the references first")
+    add("--steps", type=int, metavar="N", help="denoising steps (default: the model's own)")
 
 
 def make_parser() -> argparse.ArgumentParser:
@@ -84,12 +106,31 @@ def make_parser() -> argparse.ArgumentParser:
         subparser.set_defaults(run=run)
         return subparser
 
+    reference_help = "a glyph image, a folder of them, or a font file"
     build = command("build", _build, "make a font in the style of the references")
-    _add_drawing_options(build, "FONT", "ends in .ttf, .otf, .woff2 or .ufo", "gb2312")
-    build.add_argument("--name", help="the family name (default: the output's)")
+    build.add_argument("references", nargs="*", metavar="REFERENCE", help=reference_help)
+    _add_model_options(build, "FONT", "ends in .ttf, .otf, .woff2 or .ufo")
+    _add_drawing_options(build, makes_font=True)
+
+    complete = command("complete", _complete, "fill the gaps of an existing font")
+    complete.add_argument("font", metavar="FONT", help="Font.ttc#2 picks a face, and Font.ttf#wght=700 an instance")
+    _add_model_options(complete, "FONT", "ends in .ttf, .otf or .woff2")
+    _add_drawing_options(complete, makes_font=True)
 
     sample = command("sample", _sample, "write one PNG a character")
-    _add_drawing_options(sample, "FOLDER", "gets U+6C38.png and so on", None)
+    sample.add_argument("references", nargs="*", metavar="REFERENCE", help=reference_help)
+    _add_model_options(sample, "FOLDER", "gets U+6C38.png and so on")
+    _add_drawing_options(sample, makes_font=False)
+
+    tune = command("tune", _tune, "make an adapter from named references")
+    tune.add_argument("references", nargs="+", metavar="REFERENCE", help=reference_help)
+    _add_model_options(tune, "FOLDER", "gets the adapter, a specimen and a model card")
+    tune.add_argument("--strategy", choices=STRATEGIES, default="style", help="what to tune (default: style)")
+    tune.add_argument("--preset", choices=PRESETS, default="default", help="paper: the paper's 80 epochs")
+    tune.add_argument("--steps", type=int, metavar="N", help="tuning steps (default: by the number of references)")
+    tune.add_argument("--learning-rate", type=float, metavar="RATE", help="default: the strategy's")
+    tune.add_argument("--push-to-hub", metavar="REPO", help="upload to this repo, which is private")
+    tune.add_argument("--public", action="store_true", help="let the repo be public")
 
     publish = command("publish", _publish, "put a bundled model on the Hub")
     publish.add_argument("name", choices=MODELS)

@@ -23,6 +23,7 @@ from diffusers_fontgen.glyphs.cell import box_centre
 from diffusers_fontgen.glyphs.charsets import BASE, named_set
 from diffusers_fontgen.glyphs.face import Face
 from diffusers_fontgen.glyphs.references import read_references
+from diffusers_fontgen.glyphs.regions import code_page_bits
 from diffusers_fontgen.glyphs.source import SourceFont
 
 
@@ -108,8 +109,8 @@ def test_sparse_and_supplementary_characters_are_all_mapped(design, tmp_path):
 @pytest.mark.parametrize(
     ("chars", "region", "bits"), [("gb2312", "sc", {18}), ("big5", "tc", {20}), ("gbk", "sc", {18, 20})]
 )
-def test_code_pages_follow_the_characters(design, chars, region, bits):
-    assert set(replace(with_characters(design, named_set(chars)), region=region).code_pages) == {0, *bits}
+def test_code_pages_follow_the_characters(chars, region, bits):
+    assert set(code_page_bits(region, set(named_set(chars)))) == {0, *bits}
 
 
 def test_fontconfig_lists_a_gb2312_font_as_chinese(design, tmp_path):

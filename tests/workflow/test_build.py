@@ -20,7 +20,7 @@ from diffusers_fontgen.workflow.work_folder import WorkFolder
 
 
 def build(output, chars="九", references=REFERENCES, **options):
-    return build_font(references, output, chars, progress=False, **options)
+    return build_font(references, output, chars, progress=False, **{"tune": False, **options})
 
 
 @pytest.mark.parametrize("pipeline", ["sld", "attr"])
@@ -33,7 +33,7 @@ def test_references_become_a_font_of_the_sampled_glyphs(tmp_path, pipeline):
     assert iou(in_cell(face, "永"), Image.open(REFERENCES / "永.png")) > 0.98
     assert Image.open(result.specimen).getextrema() == (0, 255)
 
-    files = sample_glyphs(REFERENCES, tmp_path / "png", "年永A", pipeline=pipeline, progress=False)
+    files = sample_glyphs(REFERENCES, tmp_path / "png", "年永A", pipeline=pipeline, tune=False, progress=False)
     assert [path.name for path in files.values()] == ["U+5E74.png", "U+6C38.png", "U+0041.png"]
     image = Image.open(files["年"])
     assert iou(in_cell(face, "年", image.width), image) > 0.95
@@ -70,7 +70,20 @@ def test_only_the_same_inputs_reuse_glyphs(tmp_path):
 def test_a_killed_build_resumes_to_identical_outlines(tmp_path):
     chars, output = named_set("gb2312")[:100], tmp_path / "Killed.ttf"
     output.write_bytes(b"the old font")
-    command = ["build", REFERENCES, "--chars", chars, "--steps", "2", "--device", "cpu", "-q", "-o", output]
+    command = [
+        "build",
+        REFERENCES,
+        "--chars",
+        chars,
+        "--steps",
+        "2",
+        "--device",
+        "cpu",
+        "--no-tune",
+        "-q",
+        "-o",
+        output,
+    ]
     with subprocess.Popen([sys.executable, "-m", "diffusers_fontgen", *command]) as process:
         saved, address = 0, f"file:{tmp_path}/Killed.fontgen/glyphs.sqlite3?mode=ro"
         while not saved and process.poll() is None:

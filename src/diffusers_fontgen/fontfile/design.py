@@ -1,13 +1,12 @@
 """A font before it has a format: its glyphs, and everything that all formats derive from them."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
 
 from ..glyphs.cell import ASCENDER, DESCENDER, UNITS_PER_EM
-from ..glyphs.charsets import is_han, named_set
 from ..glyphs.outline import LINE, MOVE, Glyph, Outline
 from .names import Credits
 from .vertical import vertical_forms
@@ -16,9 +15,6 @@ MAX_GLYPHS = 65_535
 # What a font needs beside its characters: .notdef and the vertical forms.
 SPARE_GLYPHS = 100
 
-# Applications skip a font for Chinese, Japanese or Korean text unless it claims the code page.
-_CODE_PAGES = {"jp": (17, "jis"), "sc": (18, "gb2312-1"), "kr": (19, "ksx1001"), "tc": (20, "big5")}
-_LATIN_CODE_PAGE = 0
 _NOTDEF = Outline(
     np.array([MOVE, LINE, LINE, LINE] * 2, np.uint8),
     np.array(
@@ -63,20 +59,10 @@ class FontDesign:
     def top_of(self, char: str) -> int:
         return round(self.characters[char].outline.bounds()[3]) if char in self.characters else 0
 
-    @cached_property
-    def code_pages(self) -> list[int]:
-        """Latin, the font's own region, and any other whose standard it all but covers."""
-        bits = [_LATIN_CODE_PAGE]
-        for region, (bit, standard) in _CODE_PAGES.items():
-            if region == self.region or self._covers(standard):
-                bits.append(bit)
-        return bits
-
-    def _covers(self, standard: str) -> bool:
-        if len(self.characters) < 3000:
-            return False
-        lacking = [char for char in named_set(standard) if char not in self.characters]
-        return len(lacking) < len(named_set(standard)) / 50 and all(map(is_han, lacking))
+    def only(self, chars: str) -> "FontDesign":
+        kept = {char: self.characters[char] for char in chars if char in self.characters}
+        kerning = {pair: value for pair, value in self.kerning.items() if set(pair) <= kept.keys()}
+        return replace(self, characters=kept, kerning=kerning)
 
     def features(self, rename: Callable[[str], str] = str, kerning: bool = True) -> str:
         """OpenType feature code for vertical text and kerning."""

@@ -29,12 +29,12 @@ def checked_family(name: str) -> str:
     return family
 
 
-def postscript_name(family: str) -> str:
+def postscript_name(family: str, style: str = STYLE) -> str:
     """Plain ASCII, and different for families whose names differ only outside it."""
     stem = re.sub("[^A-Za-z0-9]", "", family)
     if stem != family.replace(" ", ""):
         stem = f"{stem or 'Font'}{fingerprint([family.encode()])[:8].upper()}"
-    return f"{stem}-{STYLE}"
+    return f"{stem}-{re.sub('[^A-Za-z0-9]', '', style)[:20] or STYLE}"
 
 
 @dataclass(frozen=True)
@@ -58,10 +58,10 @@ class Credits:
         return cls(" ".join(notices(COPYRIGHT)), " ".join(notices(LICENCE)), urls[0] if urls else "", usage | flags)
 
 
-def name_records(family: str, region: str, credits: Credits) -> dict[tuple[int, int], str]:
+def name_records(family: str, region: str, credits: Credits, style: str = STYLE) -> dict[tuple[int, int], str]:
     """The name table, by name id and Windows language id."""
-    postscript = postscript_name(family)
-    local = {1: family, 2: STYLE, 4: f"{family} {STYLE}"}
+    postscript = postscript_name(family, style)
+    local = {1: family, 2: style, 4: f"{family} {style}"}
     english = {
         **local,
         COPYRIGHT: credits.copyright,

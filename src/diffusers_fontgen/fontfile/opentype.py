@@ -1,62 +1,23 @@
 """Compile a design into TrueType or CID-keyed CFF."""
 
-from dataclasses import replace
-from typing import Any
-
 import numpy as np
 from fontTools.cffLib import FDArrayIndex, FDSelect, FontDict
 from fontTools.fontBuilder import FontBuilder
-from fontTools.misc.psCharStrings import T2CharString
-from fontTools.pens.cu2quPen import Cu2QuPen
-from fontTools.pens.t2CharStringPen import T2CharStringPen
-from fontTools.pens.ttGlyphPen import TTGlyphPen
 from fontTools.ttLib import TTFont, newTable
-from fontTools.ttLib.tables._c_m_a_p import CmapSubtable
 from fontTools.ttLib.tables.ttProgram import Program
 
 from ..glyphs.cell import ASCENDER, DESCENDER, UNITS_PER_EM
-from ..glyphs.outline import Outline
+from ..glyphs.regions import code_page_bits
 from .design import FontDesign, glyph_name
 from .names import STYLE, name_records, postscript_name
+from .packing import MOST_NAMED_GLYPHS, character_maps, pack_cff, pack_truetype, union_box
 
 # Font-wide values that the UFO states too.
 UNDERLINE_POSITION, RULE_THICKNESS, STRIKEOUT_POSITION = -150, 50, 380
 
-_QUADRATIC_ERROR = 1.0
 _REGULAR_BIT = 0x40
-# A format 4 subtable has 64 KB, at 8 bytes a run of characters.
-_MOST_RUNS = 8000
-_MOST_NAMED_GLYPHS = 32_000
 # Smart dropout control, which keeps thin strokes of unhinted glyphs from vanishing.
 _PREP = bytes.fromhex("b801ff85b0048d")
-
-
-def truetype_glyph(outline: Outline) -> Any:
-    pen = TTGlyphPen(None)
-    outline.draw(Cu2QuPen(pen, _QUADRATIC_ERROR, reverse_direction=True))
-    return pen.glyph(dropImpliedOnCurves=True)
-
-
-def charstring(outline: Outline, width: int | None, private: Any = None, global_subrs: Any = None) -> T2CharString:
-    pen = T2CharStringPen(width, None)
-    outline.draw(pen)
-    return pen.getCharString(private, global_subrs)
-
-
-def character_maps(mapping: dict[int, str]) -> list[CmapSubtable]:
-    """Format 4 for the characters that fit it, and format 12 as well if some do not."""
-    codes = np.array(sorted(code for code in mapping if code < 0xFFFF), int)
-    runs = np.cumsum(np.diff(codes, prepend=-2) > 1)
-    basic = {code: mapping[code] for code in codes[runs <= _MOST_RUNS].tolist()}
-    plans = [(4, 0, 3, basic), (4, 3, 1, basic)]
-    if len(basic) < len(mapping):
-        plans += [(12, 0, 4, mapping), (12, 3, 10, mapping)]
-    tables = []
-    for layout, platform, encoding, contents in plans:
-        table = CmapSubtable.newSubtable(layout)
-        table.platformID, table.platEncID, table.language, table.cmap = platform, encoding, 0, contents
-        tables.append(table)
-    return tables
 
 
 def compile_font(design: FontDesign, cff: bool = False) -> TTFont:
@@ -66,7 +27,9 @@ def compile_font(design: FontDesign, cff: bool = False) -> TTFont:
     builder.setupGlyphOrder(list(names.values()))
     font["cmap"] = newTable("cmap")
     font["cmap"].tableVersion = 0
-    font["cmap"].tables = character_maps({ord(char): names[glyph_name(char)] for char in design.characters})
+    font["cmap"].tables = character_maps(
+        {ord(char): names[glyph_name(char)] for char in design.characters}, font.getGlyphOrder()
+    )
     boxes = _add_cff(builder, design, names) if cff else _add_truetype(builder, design)
     _add_metrics(builder, design, boxes)
     font["name"] = newTable("name")
@@ -74,7 +37,7 @@ def compile_font(design: FontDesign, cff: bool = False) -> TTFont:
     for (name_id, language), text in name_records(design.family, design.region, design.credits).items():
         font["name"].setName(text, name_id, 3, 1, language)
     builder.setupPost(
-        keepGlyphNames=len(names) < _MOST_NAMED_GLYPHS,
+        keepGlyphNames=len(names) < MOST_NAMED_GLYPHS,
         underlinePosition=UNDERLINE_POSITION,
         underlineThickness=RULE_THICKNESS,
     )
@@ -83,37 +46,25 @@ def compile_font(design: FontDesign, cff: bool = False) -> TTFont:
 
 
 def _add_truetype(builder: FontBuilder, design: FontDesign) -> np.ndarray:
-    """Add the outlines and return their boxes. Each is packed at once, which keeps a large font small in memory."""
-    glyphs, boxes, sizes = {}, [], []
-    for name, glyph in design.glyphs.items():
-        glyphs[name] = packed = truetype_glyph(glyph.outline)
-        packed.recalcBounds(None)
-        boxes.append((packed.xMin, packed.yMin, packed.xMax, packed.yMax))
-        sizes.append((len(packed.coordinates), packed.numberOfContours))
-        packed.compact(None, recalcBBoxes=False)
+    """Add the outlines and return their boxes."""
+    glyphs, boxes, most = pack_truetype(design.glyphs)
     font = builder.font
     font["loca"], font["glyf"] = newTable("loca"), newTable("glyf")
     font["glyf"].glyphs, font["glyf"].glyphOrder = glyphs, list(glyphs)
-    font["maxp"].maxPoints, font["maxp"].maxContours = np.max(sizes, axis=0).tolist()
+    font["maxp"].maxPoints, font["maxp"].maxContours = most
     font["maxp"].maxStackElements = 1
     font["prep"], font["gasp"] = newTable("prep"), newTable("gasp")
     font["prep"].program = Program()
     font["prep"].program.fromBytecode(_PREP)
     font["gasp"].gaspRange = {0xFFFF: 0x000F}
-    return np.array(boxes)
+    return boxes
 
 
 def _add_cff(builder: FontBuilder, design: FontDesign, names: dict[str, str]) -> np.ndarray:
     """Add the outlines and return their boxes. CID keys are what applications expect of a CJK font."""
-    strings, boxes = {}, []
-    for name, glyph in design.glyphs.items():
-        outline = replace(glyph.outline, points=np.floor(glyph.outline.points + 0.5))
-        strings[names[name]] = string = charstring(outline, None if glyph.advance == UNITS_PER_EM else glyph.advance)
-        string.compile()
-        boxes.append(outline.bounds())
-    boxes_array = np.hstack([np.floor(np.array(boxes)[:, :2]), np.ceil(np.array(boxes)[:, 2:])]).astype(int)
+    strings, boxes = pack_cff({names[name]: glyph for name, glyph in design.glyphs.items()}, UNITS_PER_EM, 0)
     postscript = postscript_name(design.family)
-    info = {"FullName": postscript, "Weight": STYLE, "FontBBox": list(_union(boxes_array))}
+    info = {"FullName": postscript, "Weight": STYLE, "FontBBox": list(union_box(boxes))}
     builder.setupCFF(postscript, info, strings, {"defaultWidthX": UNITS_PER_EM, "nominalWidthX": 0})
     top = builder.font["CFF "].cff.topDictIndex[0]
     subfont = FontDict()
@@ -124,11 +75,7 @@ def _add_cff(builder: FontBuilder, design: FontDesign, names: dict[str, str]) ->
     top.FDArray.append(subfont)
     top.FDSelect.gidArray = [0] * len(names)
     builder.setupVerticalOrigins({}, ASCENDER)
-    return boxes_array
-
-
-def _union(boxes: np.ndarray) -> tuple[int, ...]:
-    return *boxes[:, :2].min(0).tolist(), *boxes[:, 2:].max(0).tolist()
+    return boxes
 
 
 def _add_metrics(builder: FontBuilder, design: FontDesign, boxes: np.ndarray) -> None:
@@ -138,7 +85,7 @@ def _add_metrics(builder: FontBuilder, design: FontDesign, boxes: np.ndarray) ->
     order, advances = font.getGlyphOrder(), np.array([glyph.advance for glyph in design.glyphs.values()])
     left, bottom, right, top = boxes.T
     inked = right > left
-    builder.updateHead(**dict(zip(("xMin", "yMin", "xMax", "yMax"), _union(boxes))), fontRevision=1.0)
+    builder.updateHead(**dict(zip(("xMin", "yMin", "xMax", "yMax"), union_box(boxes))), fontRevision=1.0)
     builder.setupHorizontalMetrics(dict(zip(order, zip(advances.tolist(), left.tolist()))))
     builder.setupVerticalMetrics({name: (UNITS_PER_EM, gap) for name, gap in zip(order, (ASCENDER - top).tolist())})
     ascent, descent = design.line_extent
@@ -178,7 +125,7 @@ def _add_metrics(builder: FontBuilder, design: FontDesign, boxes: np.ndarray) ->
         **{f"y{script}script{axis}Size": 600 for script in ("Sub", "Super") for axis in "XY"},
         ySubscriptYOffset=75,
         ySuperscriptYOffset=350,
-        ulCodePageRange1=sum(1 << bit for bit in design.code_pages),
+        ulCodePageRange1=sum(1 << bit for bit in code_page_bits(design.region, design.characters)),
         usBreakChar=ord(" "),
         usMaxContext=2,
     )

@@ -3,6 +3,8 @@
 import io
 from pathlib import Path
 
+from fontTools.ttLib import TTFont
+
 from ..errors import InputError
 from ..files import check_writable, replacing
 from ..glyphs.face import Face
@@ -25,14 +27,17 @@ def check_output(path: Path) -> None:
 
 
 def save_font(design: FontDesign, path: Path) -> None:
-    suffix = path.suffix.lower()
-    with replacing(path) as new:
-        if suffix == ".ufo":
+    if path.suffix.lower() == ".ufo":
+        with replacing(path) as new:
             write_ufo(design, new)
-        else:
-            font = compile_font(design, cff=suffix == ".otf")
-            font.flavor = "woff2" if suffix == ".woff2" else None
-            font.save(new)
+    else:
+        save_opentype(compile_font(design, cff=path.suffix.lower() == ".otf"), path)
+
+
+def save_opentype(font: TTFont, path: Path) -> None:
+    font.flavor = "woff2" if path.suffix.lower() == ".woff2" else None
+    with replacing(path) as new:
+        font.save(new)
 
 
 def as_face(design: FontDesign) -> Face:

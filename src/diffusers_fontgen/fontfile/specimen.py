@@ -1,27 +1,24 @@
 """A picture of a font: its references, and text set in it."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 from PIL import Image
 
 from ..glyphs.cell import CELL, PAPER, UNITS_PER_EM, Cell, contact_sheet
 from ..glyphs.face import Face
-from .design import FontDesign
-from .output import as_face
 
-_LETTERS = "The quick brown fox, 0123456789 (A-Z)!"
+LETTERS = "The quick brown fox, 0123456789 (A-Z)!"
 _LINES, _TEXT_PX, _MARGIN = 5, 64, 24
 
 
-def specimen(design: FontDesign, text: str, references: Sequence[Cell]) -> Image.Image:
+def specimen(face: Face, text: str, references: Sequence[Cell]) -> Image.Image:
     """The first references above the start of `text` and a line of letters."""
     width = 8 * CELL
-    text = "".join(char for char in text if char in design.characters)[: _LINES * width // _TEXT_PX]
-    shown = {char: design.characters[char] for char in text + _LETTERS if char in design.characters}
-    kerning = {pair: value for pair, value in design.kerning.items() if set(pair) <= shown.keys()}
-    face = as_face(replace(design, characters=shown, kerning=kerning))
-    lines = [(line, _TEXT_PX) for line in _wrap(face, text, width * UNITS_PER_EM / _TEXT_PX)] + [(_LETTERS, 46)]
+    text = "".join(filter(face.has, text))[: _LINES * width // _TEXT_PX]
+    letters = "".join(filter(face.has, LETTERS))
+    lines = [(line, _TEXT_PX) for line in _wrap(face, text, width * UNITS_PER_EM / _TEXT_PX)] + [(letters, 46)] * bool(
+        letters
+    )
 
     step = _TEXT_PX * 5 // 4
     picture = Image.new("L", (width + 2 * _MARGIN, CELL + 3 * _MARGIN + len(lines) * step), PAPER)

@@ -10,6 +10,7 @@ from fontTools.ufoLib import UFOWriter
 
 from ..glyphs.cell import ASCENDER, DESCENDER, UNITS_PER_EM
 from ..glyphs.outline import Outline
+from ..glyphs.regions import code_page_bits
 from .design import FontDesign, glyph_name
 from .names import ENGLISH, STYLE, name_records, postscript_name
 from .opentype import RULE_THICKNESS, STRIKEOUT_POSITION, UNDERLINE_POSITION
@@ -67,7 +68,7 @@ def _font_info(design: FontDesign) -> SimpleNamespace:
         openTypeOS2WinAscent=ascent,
         openTypeOS2WinDescent=descent,
         openTypeOS2Type=[bit for bit in range(16) if credits.embedding_bits >> bit & 1],
-        openTypeOS2CodePageRanges=design.code_pages,
+        openTypeOS2CodePageRanges=code_page_bits(design.region, design.characters),
         openTypeOS2StrikeoutSize=RULE_THICKNESS,
         openTypeOS2StrikeoutPosition=STRIKEOUT_POSITION,
         postscriptUnderlinePosition=UNDERLINE_POSITION,

@@ -29,7 +29,7 @@ COPYRIGHT, FAMILY, LICENCE, LICENCE_URL = 0, 1, 13, 14
 
 # HarfBuzz reports metrics as integers, so it works at a multiple of our em.
 _PRECISION = 64
-_FACE_OF_REGION = {"sc": "SC|CN|GB", "tc": "TC|TW", "jp": "JP|J", "kr": "KR|K"}
+_REGION_MARKS = {"sc": ("SC", "CN", "GB"), "tc": ("TC", "TW", "Big5"), "jp": ("JP",), "kr": ("KR",)}
 
 
 def split_selector(path: StrPath) -> tuple[Path, str]:
@@ -66,8 +66,7 @@ class Face:
         faces = [cls(data, index) for index in range(min(hb.Face(hb.Blob(data)).count, 256))]
         if not faces or not faces[0].mapped:
             raise InputError(f"{file} is not a font with a Unicode character map, or is damaged")
-        regional = (face.index for face in faces if re.search(rf"\b({_FACE_OF_REGION[region]})\b", face.name(FAMILY)))
-        index, location = next(regional, 0), {}
+        index, location = next((face.index for face in faces if face.named_region == region), 0), {}
         for choice in filter(None, selector.split(",")):
             axes = {axis.tag for axis in faces[index]._face.axis_infos}
             if choice.isdecimal() and int(choice) < len(faces):
@@ -102,9 +101,24 @@ class Face:
         languages = [entry.language for entry in self._face.list_names() if entry.name_id == name_id]
         return next(filter(None, (self._face.get_name(name_id, language) for language in ["en", *languages])), "")
 
+    def all_names(self, name_id: int) -> set[str]:
+        """That name in every language, case-folded."""
+        entries = [entry for entry in self._face.list_names() if entry.name_id == name_id]
+        return {(self._face.get_name(name_id, entry.language) or "").casefold() for entry in entries}
+
+    @property
+    def named_region(self) -> str | None:
+        """The region that the family's name gives, as in "Noto Serif CJK JP"."""
+        words = set(re.findall(r"\w+", self.name(FAMILY)))
+        return next((region for region, marks in _REGION_MARKS.items() if words & set(marks)), None)
+
     @property
     def embedding_bits(self) -> int:
         return int.from_bytes(self._face.reference_table("OS/2").data[8:10])
+
+    @property
+    def code_page_bits(self) -> int:
+        return int.from_bytes(self._face.reference_table("OS/2").data[78:82])
 
     def bounds(self, char: str) -> Box | None:
         box = self._font.get_glyph_extents(self._id(char))

@@ -22,9 +22,14 @@ class SourceFont:
     """The user's own source font, if any, with the bundled one behind it."""
 
     def __init__(self, region: str = "sc", path: StrPath | None = None) -> None:
-        self.faces = [bundled_source(region)]
+        self.region, self.faces = region, [bundled_source(region)]
         if path is not None:
             self.faces.insert(0, Face.open(path, region))
+
+    def in_region(self, region: str) -> "SourceFont":
+        other = SourceFont(region)
+        other.faces[:0] = self.faces[:-1]
+        return other
 
     @property
     def identity(self) -> str:

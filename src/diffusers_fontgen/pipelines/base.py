@@ -75,6 +75,8 @@ class GlyphPipeline(HubPipeline):
         return cells_to_tensor(SourceFont(region).cells("".join(text or "")))
 
     def _style(self, reference_images: ReferenceImages | None, style: Tensor | None, region: str) -> Tensor:
+        if style is None and reference_images is None:
+            style = getattr(self, "default_style", None)
         if (style is None) == (reference_images is None):
             raise InputError("give either `reference_images` or `style`")
         return self.encode_style(reference_images, region) if style is None else style

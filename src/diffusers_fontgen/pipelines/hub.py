@@ -47,7 +47,18 @@ class HubPipeline(DiffusionPipeline):
             str(folder), **{"use_safetensors": True, **kwargs, "trust_remote_code": False}
         )
         pipeline.register_to_config(_name_or_path=os.fspath(pretrained_model_name_or_path))
+        if not Path(pretrained_model_name_or_path).expanduser().is_dir():
+            pipeline.register_to_config(_hub_id=str(pretrained_model_name_or_path))
+        pipeline._load_extras(folder)
         return pipeline
+
+    def _load_extras(self, folder: Path) -> None:
+        """Read whatever else a subclass saves beside the index."""
+
+    @property
+    def hub_id(self) -> str | None:
+        """The repo that the pipeline was loaded from, unless that was a folder."""
+        return self.config.get("_hub_id")
 
     @classmethod
     def load_config(cls, *args: Any, **kwargs: Any) -> Any:
@@ -68,8 +79,8 @@ class HubPipeline(DiffusionPipeline):
     def save_config(self, save_directory: StrPath, **_: Any) -> None:
         folder, index = Path(save_directory), json.loads(self.to_json_string())
         folder.mkdir(parents=True, exist_ok=True)
-        # The folder that it was loaded from is nobody else's business.
-        index.pop("_name_or_path", None)
+        # Where it was loaded from is nobody else's business, and no longer true.
+        index = {key: value for key, value in index.items() if key not in ("_name_or_path", "_hub_id")}
         name = next(base.__name__ for base in type(self).__mro__ if base.__module__.startswith(PACKAGE))
         index["_class_name"], index[FORMAT_KEY] = ["pipeline", name], FORMAT_VERSION
         _write_reexport(folder / "pipeline.py", name)

@@ -1,18 +1,24 @@
 """SLD-Font: Li, Yang, Zhao and Shen, "Disentangle to Create", sections 3.1 to 3.3."""
 
+from pathlib import Path
 from typing import Any
 
 import torch
 from diffusers import AutoencoderKL, SchedulerMixin, UNet2DConditionModel
+from safetensors.torch import load_file, save_file
 from torch import Tensor
 from transformers import ImageProcessingMixin, PreTrainedModel
 
+from ..adapters.loader import FontAdapterLoaderMixin
+from ..files import StrPath
 from ..models.bnr import BNRModel
 from .base import Generators, GlyphPipeline, GlyphPipelineOutput, StepCallback
 from .images import GlyphImages, ReferenceImages, postprocess, prepare_references, resize
 
+_STYLE_FILE = "style.safetensors"
 
-class SLDFontPipeline(GlyphPipeline):
+
+class SLDFontPipeline(GlyphPipeline, FontAdapterLoaderMixin):
     """Latent diffusion that takes structure from a source glyph's latent, and style from one CLIP token a reference.
 
     Args:
@@ -102,9 +108,29 @@ class SLDFontPipeline(GlyphPipeline):
         pixels = resize(cells, size).to(self._execution_device, self.vae.dtype)
         return pixels.expand(-1, self.vae.config.in_channels, -1, -1)
 
-    def predict(self, noisy: Tensor, timestep: Tensor | int, source_latents: Tensor, tokens: Tensor) -> Tensor:
-        """Equation 7."""
-        return self.unet(torch.cat([noisy, source_latents], dim=1), timestep, tokens).sample
+    def predict(
+        self, noisy: Tensor, timestep: Tensor | int, source_latents: Tensor, tokens: Tensor, mask: Tensor | None = None
+    ) -> Tensor:
+        """Equation 7. `mask` is false for the tokens to ignore."""
+        return self.unet(
+            torch.cat([noisy, source_latents], dim=1), timestep, tokens, encoder_attention_mask=mask
+        ).sample
+
+    def save_pretrained(self, save_directory: StrPath, *args: Any, **kwargs: Any) -> None:
+        """Save the pipeline as it draws now: with any active adapters fused, and their style as its own."""
+        with self._as_plain_networks():
+            super().save_pretrained(save_directory, *args, **kwargs)
+
+    def save_config(self, save_directory: StrPath, **options: Any) -> None:
+        super().save_config(save_directory, **options)
+        if (style := self.default_style) is None:
+            Path(save_directory, _STYLE_FILE).unlink(missing_ok=True)
+        else:
+            save_file({"tokens": style}, Path(save_directory, _STYLE_FILE))
+
+    def _load_extras(self, folder: Path) -> None:
+        if (folder / _STYLE_FILE).exists():
+            self._adapters.own_style = load_file(folder / _STYLE_FILE)["tokens"]
 
     @torch.no_grad()
     def __call__(
@@ -130,6 +156,7 @@ class SLDFontPipeline(GlyphPipeline):
 
         Args:
             reference_images: Any number, in any order: pictures, arrays, image files, folders or fonts.
+                With an adapter loaded, none are needed.
             source_images: Cells to take the structure from, in place of `text`.
             style: The result of `encode_style`, in place of `reference_images`.
             region: "sc", "tc", "jp" or "kr": whose forms of the characters are drawn.

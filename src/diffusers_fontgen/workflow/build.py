@@ -6,7 +6,7 @@ from pathlib import Path
 from ..errors import InputError
 from ..files import StrPath
 from ..fontfile.names import MAX_FAMILY_LENGTH, checked_family
-from ..fontfile.output import check_output, save_font
+from ..fontfile.output import as_face, check_output, save_font
 from ..glyphs.charsets import BASE, Spec, is_square, unique, without
 from .drawing import draw_missing
 from .job import ReferenceInputs, Settings, input_paths, plan_job
@@ -19,12 +19,21 @@ class BuildResult:
 
     path: Path
     specimen: Path
+    adapter: Path | None  # the folder of the adapter that was tuned
     characters: str  # all that the font maps
     drawn: str  # by the model, in this run
     reused: str  # from the work folder
     kept: str  # from the references, as they were
     missing: str  # left out: the source font lacks them
     failed: str  # left out: the model drew a blank or noise
+
+
+def check_font_output(path: Path, name: str | None, inputs: ReferenceInputs, settings: Settings) -> str:
+    """Refuse an output that cannot be written or is an input, and return the font's family name."""
+    check_output(path)
+    if path.exists() and any(given.exists() and path.samefile(given) for given in input_paths(inputs, settings)):
+        raise InputError(f"{path} is one of the inputs; write the font to another name")
+    return checked_family(path.stem[:MAX_FAMILY_LENGTH] if name is None else name)
 
 
 def build_font(
@@ -35,6 +44,8 @@ def build_font(
     name: str | None = None,
     pipeline: str | None = None,
     model: StrPath | None = None,
+    adapter: StrPath | None = None,
+    tune: bool = True,
     seed: int = 0,
     steps: int | None = None,
     device: str | None = None,
@@ -47,12 +58,14 @@ def build_font(
     Drawn glyphs are kept in a work folder beside the output, so the same call resumes after a kill.
 
     Args:
-        references: Glyph images, folders of them or font files.
+        references: Glyph images, folders of them or font files. With an adapter, None will do.
         output: Ends in .ttf, .otf, .woff2 or .ufo. It is replaced only once the new font is whole.
         chars: A set's name, literal text, `U+4E00-9FA5` ranges, a text file, or a list of those.
         name: The family name. By default, the output's.
         pipeline: "sld" or "attr". By default, that of `model`, else "sld".
         model: A saved pipeline's folder or Hub repo id. By default, the bundled one.
+        adapter: An adapter's file, folder or Hub repo id, to use in place of tuning.
+        tune: Tune on the references first, if two or more are named.
         steps: By default, the model's own.
         device: By default, a GPU if there is one.
         region: "sc", "tc", "jp" or "kr". By default, that of the named set, else "sc".
@@ -61,11 +74,9 @@ def build_font(
     Raises:
         InputError: Something given cannot be used. Nothing has been drawn or replaced.
     """
-    path, settings = Path(output).expanduser(), Settings(pipeline, model, seed, steps, device, region, source_font)
-    check_output(path)
-    if path.resolve() in input_paths(references, settings):
-        raise InputError(f"{path} is one of the inputs; write the font to another name")
-    family = checked_family(path.stem[:MAX_FAMILY_LENGTH] if name is None else name)
+    path = Path(output).expanduser()
+    settings = Settings(pipeline, model, adapter, tune, seed, steps, device, region, source_font)
+    family = check_font_output(path, name, references, settings)
     job = plan_job(references, chars, settings)
     wanted = unique(job.chars + "".join(job.references.named_images) + BASE)
     kept = "".join(filter(job.references.has, wanted))
@@ -75,10 +86,15 @@ def build_font(
         tally = draw_missing(job, to_draw, work, progress)
         # Imported late, since numba takes longer to load than any refusal should.
         from ..fontfile.assemble import assemble
-        from ..fontfile.specimen import specimen
+        from ..fontfile.specimen import LETTERS, specimen
 
         characters = without(wanted, tally.failed)
         design = assemble(family, job.region, characters, work.outlines(job.key), job.references, job.source)
-        picture = work.save_picture("specimen.png", specimen(design, job.sample_text, job.references.style_cells))
+        picture = work.save_picture(
+            "specimen.png",
+            specimen(as_face(design.only(job.sample_text + LETTERS)), job.sample_text, job.references.style_cells),
+        )
         save_font(design, path)
-    return BuildResult(path, picture, characters, tally.drawn, tally.reused, kept, job.missing, tally.failed)
+    return BuildResult(
+        path, picture, tally.adapter, characters, tally.drawn, tally.reused, kept, job.missing, tally.failed
+    )

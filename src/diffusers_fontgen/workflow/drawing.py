@@ -2,12 +2,14 @@
 
 import logging
 from dataclasses import dataclass
+from pathlib import Path
 
 from tqdm.auto import tqdm
 
 from ..errors import FontgenError
 from ..glyphs.cell import contact_sheet
 from ..glyphs.charsets import list_some
+from ..glyphs.face import FAMILY
 from .job import Job
 from .work_folder import WorkFolder
 
@@ -16,31 +18,33 @@ logger = logging.getLogger(__name__)
 
 @dataclass(frozen=True)
 class Tally:
-    """Which characters were drawn now, were there from an earlier run, and gave no usable image."""
+    """The characters drawn now, those from an earlier run, those that gave no usable image, and the adapter."""
 
     drawn: str
     reused: str
     failed: str
+    adapter: Path | None
 
 
 def draw_missing(job: Job, chars: str, work: WorkFolder, progress: bool) -> Tally:
     references = job.references
-    fonts = f" and {len(references.faces)} fonts" if references.faces else ""
-    named = len(references.named_images)
-    logger.info(
-        f"Read {len(job.chars + job.missing):,} characters, {len(references.images):,} images ({named:,} named){fonts}."
-    )
+    origins = [f"{len(references.images):,} images ({len(references.named_images):,} named)"] * bool(references.images)
+    origins += [f"the font {face.name(FAMILY)}" for face in references.faces]
+    logger.info(f"Characters asked for: {len(job.chars + job.missing):,}. References: {', '.join(origins)}.")
     if job.missing:
         logger.warning(f"The source font lacks {list_some(job.missing)}. Left out; a source font can supply them.")
     work.save_picture("references.png", contact_sheet(references.style_cells))
 
     before = work.characters(job.key)
     todo = "".join(char for char in chars if char not in before)
+    adapter = work.path / "adapters" / job.style_key[:12] if job.examples else None
     if todo:
+        if job.untuned_because:
+            logger.warning(f"Not tuning: {job.untuned_because}.")
         # Only now is torch imported, which takes seconds.
         from .painter import Painter
 
-        painter = Painter(job)
+        painter = Painter(job, adapter, progress)
         with tqdm(
             total=len(chars), initial=len(chars) - len(todo), unit="glyph", smoothing=0.02, disable=not progress
         ) as bar:
@@ -56,4 +60,9 @@ def draw_missing(job: Job, chars: str, work: WorkFolder, progress: bool) -> Tall
         )
     if failed:
         logger.warning(f"The model drew a blank or noise for {list_some(failed)}. Left out; try another seed.")
-    return Tally("".join(filter(after.__contains__, todo)), "".join(filter(before.__contains__, chars)), failed)
+    return Tally(
+        "".join(filter(after.__contains__, todo)),
+        "".join(filter(before.__contains__, chars)),
+        failed,
+        adapter if adapter and adapter.exists() else None,
+    )

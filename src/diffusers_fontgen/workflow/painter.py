@@ -4,24 +4,22 @@ import copy
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from pathlib import Path
 
 import numpy as np
 import torch
-from diffusers.utils import logging as diffusers_logging
 from PIL import Image
-from safetensors import SafetensorError
-from transformers.utils import logging as transformers_logging
 
-import diffusers_fontgen
-
-from ..errors import InputError, TraceError, first_line
+from ..adapters.file import WEIGHT_NAME
+from ..adapters.recipes import Recipe
+from ..errors import TraceError
 from ..files import fingerprint
 from ..fontfile.trace import trace, warm_up
 from ..glyphs.cell import PAPER
-from ..pipelines.base import GlyphPipeline
 from ..pipelines.images import cells_to_tensor
 from .hardware import Hardware
 from .job import Job
+from .loading import load_pipeline, tune_with_progress
 from .work_folder import DrawnGlyph, encode_png
 
 
@@ -30,33 +28,25 @@ def glyph_generator(seed: int, char: str) -> torch.Generator:
     return torch.Generator().manual_seed(int(fingerprint([str(seed).encode(), char.encode()])[:15], 16))
 
 
-def load_pipeline(job: Job, dtype: torch.dtype) -> GlyphPipeline:
-    libraries = [library for library in (diffusers_logging, transformers_logging) if library.is_progress_bar_enabled()]
-    try:
-        for library in libraries:
-            library.disable_progress_bar()
-        pipeline = getattr(diffusers_fontgen, job.pipeline_class).from_pretrained(job.model_folder, dtype=dtype)
-    except (OSError, ValueError, SafetensorError) as error:
-        raise InputError(f"cannot load the model in {job.model_folder}: {first_line(error)}") from error
-    finally:
-        for library in libraries:
-            library.enable_progress_bar()
-    pipeline.set_progress_bar_config(disable=True)
-    return pipeline
-
-
 class Painter:
-    def __init__(self, job: Job) -> None:
+    def __init__(self, job: Job, adapter_folder: Path | None, progress: bool) -> None:
+        """If the job tunes, its adapter is taken from `adapter_folder`, or else tuned and saved there."""
         self.job, self.hardware = job, Hardware.choose(job.settings.device)
         with ThreadPoolExecutor(1) as background:
             background.submit(warm_up)
-            self.pipeline = load_pipeline(job, self.hardware.dtype).to(self.hardware.device)
+            self.pipeline = load_pipeline(job.model.pipeline_class, job.model.name).to(self.hardware.device)
+        if job.examples and adapter_folder and not (adapter_folder / WEIGHT_NAME).exists():
+            # Always with one seed, so that the user's seed redraws without tuning again.
+            tune_with_progress(self.pipeline, job.examples, Recipe(), 0, self.hardware, progress).save(adapter_folder)
+        if adapter := job.adapter or adapter_folder:
+            self.pipeline.load_lora_weights(adapter)
+            self.pipeline.fuse_lora()
+        # In a fixed order, since the order of a sum changes its rounding.
+        cells = cells_to_tensor(sorted(job.references.style_cells, key=np.ndarray.tobytes))
+        self.style = self.pipeline.encode_style(cells) if job.style_from_references else self.pipeline.default_style
         for component in self.pipeline.components.values():
             if isinstance(component, torch.nn.Module):
-                torch.nn.Module.to(component, memory_format=torch.channels_last)  # type: ignore[call-overload]
-        # In a fixed order, since the order of a sum changes its rounding.
-        cells = sorted(job.references.style_cells, key=np.ndarray.tobytes)
-        self.style = self.pipeline.encode_style(cells_to_tensor(cells))
+                torch.nn.Module.to(component, dtype=self.hardware.dtype, memory_format=torch.channels_last)  # type: ignore[call-overload]
 
     def images(self, chars: str) -> np.ndarray:
         """One batch of cells, with 255 for paper."""

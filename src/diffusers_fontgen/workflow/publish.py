@@ -1,20 +1,46 @@
-"""Put a bundled model on the Hub."""
+"""Uploading to the Hub."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 
 from huggingface_hub import HfApi
-from huggingface_hub.errors import HfHubHTTPError
 
-from ..errors import FontgenError, first_line
+from ..errors import FontgenError, InputError, first_line
+from ..files import StrPath
 from ..pretrained import bundled
 
 
-def publish_model(name: str, repo_id: str, private: bool = False) -> str:
-    """Upload the model with its card, and return the repo's address."""
-    folder, api = bundled(name), HfApi()
+@contextmanager
+def _publishing(repo_id: str) -> Iterator[HfApi]:
     try:
-        repo = api.create_repo(repo_id, private=private, exist_ok=True)
-        api.upload_folder(
-            repo_id=repo.repo_id, folder_path=folder, ignore_patterns=["*.pyc"], commit_message=f"Add {name}"
-        )
-    except (OSError, ValueError, HfHubHTTPError) as error:
+        yield HfApi()
+    except Exception as error:  # Network errors are of the client's HTTP library, which changes between versions.
         raise FontgenError(f"cannot publish to {repo_id}: {first_line(error)}") from error
-    return str(repo)
+
+
+def prepare_repo(repo_id: str, private: bool) -> str:
+    """Make the repo if need be, and return its full id."""
+    with _publishing(repo_id) as api:
+        full_id = api.create_repo(repo_id, private=private, exist_ok=True).repo_id
+        is_private = api.model_info(full_id).private
+    if private and not is_private:
+        raise InputError(f"{full_id} exists and is public; name another repo, or ask for a public upload")
+    return full_id
+
+
+def upload(folder: StrPath, repo_id: str, message: str, files: Sequence[str] = ("*",)) -> None:
+    with _publishing(repo_id) as api:
+        api.upload_folder(
+            repo_id=repo_id,
+            folder_path=str(folder),
+            allow_patterns=list(files),
+            ignore_patterns=["*.pyc"],
+            commit_message=message,
+        )
+
+
+def publish_model(name: str, repo_id: str, private: bool = False) -> str:
+    """Upload a bundled model with its card, and return the repo's full id."""
+    folder, repo_id = bundled(name), prepare_repo(repo_id, private)
+    upload(folder, repo_id, f"Add {name}")
+    return repo_id

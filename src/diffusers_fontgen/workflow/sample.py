@@ -21,6 +21,8 @@ def sample_glyphs(
     *,
     pipeline: str | None = None,
     model: StrPath | None = None,
+    adapter: StrPath | None = None,
+    tune: bool = True,
     seed: int = 0,
     steps: int | None = None,
     device: str | None = None,
@@ -34,7 +36,7 @@ def sample_glyphs(
     has, even one among the references; the others are shown as a built font would have them.
     """
     folder = Path(output).expanduser().resolve()
-    settings = Settings(pipeline, model, seed, steps, device, region, source_font)
+    settings = Settings(pipeline, model, adapter, tune, seed, steps, device, region, source_font)
     check_writable(folder / "glyph.png")
     if any(
         folder in (path, path.parent) and path.suffix.lower() in ("", ".png")

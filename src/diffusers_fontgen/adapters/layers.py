@@ -1,0 +1,134 @@
+"""Putting PEFT's layers into a pipeline's networks, and taking them out again."""
+
+import re
+import warnings
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+import torch
+from peft import LNTuningConfig, LoraConfig, PeftConfig
+from peft.functional import get_peft_model_state_dict, inject_adapter_in_model, set_peft_model_state_dict
+from peft.tuners.tuners_utils import BaseTunerLayer
+from torch import nn
+
+from ..errors import InputError
+from ..files import fingerprint
+from .recipes import STRATEGIES
+
+ADAPTED = ("unet", "image_encoder")
+
+
+def peft_configs(pipeline: Any, strategy_name: str, rank: int) -> dict[str, PeftConfig]:
+    """The PEFT config of each component that a strategy adapts."""
+    strategy, configs = STRATEGIES[strategy_name], {}
+    patterns = {"unet": strategy.unet, "image_encoder": "visual_projection" if strategy.projection else None}
+    for component, pattern in patterns.items():
+        leaves = {
+            name: leaf for name, leaf in base_leaves(getattr(pipeline, component)) if re.fullmatch(pattern or "", name)
+        }
+        if strategy.low_rank:
+            if names := [name for name, leaf in leaves.items() if isinstance(leaf, nn.Linear | nn.Conv2d)]:
+                configs[component] = LoraConfig(r=rank, lora_alpha=rank, target_modules=_exactly(names))
+        elif leaves:
+            # LN tuning copies any module into a real tuner layer. A `modules_to_save` copy cannot be switched off.
+            configs[component] = LNTuningConfig(target_modules=_exactly(list(leaves)))
+    if not configs:
+        raise InputError(f"this pipeline has nothing for the {strategy_name} strategy to tune")
+    return configs
+
+
+def _exactly(names: list[str]) -> str:
+    return "|".join(map(re.escape, names))
+
+
+def base_leaves(module: nn.Module, prefix: str = "") -> Iterator[tuple[str, nn.Module]]:
+    """The modules that hold parameters and no other modules, as they are without any adapter."""
+    for name, child in module.named_children():
+        child = child.get_base_layer() if isinstance(child, BaseTunerLayer) else child
+        if next(child.children(), None) is not None:
+            yield from base_leaves(child, f"{prefix}{name}.")
+        elif next(child.parameters(), None) is not None:
+            yield prefix + name, child
+
+
+def base_identity(pipeline: Any) -> str:
+    """A hash of the U-Net, CLIP and VAE that any retraining changes, and no cast or quantisation does.
+
+    It takes the signs of the norms' and convolutions' biases: rounding keeps a sign, and quantisers leave those alone.
+    """
+    signs = []
+    for component in (*ADAPTED, "vae"):
+        for _, leaf in base_leaves(getattr(pipeline, component)):
+            if isinstance(leaf, nn.GroupNorm | nn.LayerNorm | nn.Conv2d) and leaf.bias is not None:
+                signs.append(np.packbits(leaf.bias.detach().float().signbit().cpu().numpy()).tobytes())
+    return fingerprint(signs)
+
+
+def inject(pipeline: Any, strategy: str, rank: int, name: str) -> None:
+    for component, config in peft_configs(pipeline, strategy, rank).items():
+        model = getattr(pipeline, component)
+        trainable = {parameter: parameter.requires_grad for parameter in model.parameters()}
+        model.__dict__.setdefault("_trainable_before_peft", trainable)
+        with warnings.catch_warnings():
+            # PEFT warns of a second adapter, and of a norm having no features.
+            warnings.simplefilter("ignore")
+            inject_adapter_in_model(config, model, name)
+
+
+def adapter_weights(pipeline: Any, name: str) -> dict[str, np.ndarray]:
+    return {
+        f"{component}.{key}": value.detach().half().cpu().numpy()
+        for component in ADAPTED
+        if name in getattr(getattr(pipeline, component), "peft_config", ())
+        for key, value in get_peft_model_state_dict(getattr(pipeline, component), adapter_name=name).items()
+    }
+
+
+def set_weights(pipeline: Any, name: str, weights: Mapping[str, np.ndarray]) -> None:
+    shapes = [
+        {key: value.shape for key, value in state.items()} for state in (weights, adapter_weights(pipeline, name))
+    ]
+    if shapes[0] != shapes[1]:
+        raise InputError("the adapter's weights do not fit this pipeline's layers")
+    for component in ADAPTED:
+        prefix = f"{component}."
+        if own := {
+            key.removeprefix(prefix): torch.tensor(value) for key, value in weights.items() if key.startswith(prefix)
+        }:
+            set_peft_model_state_dict(getattr(pipeline, component), own, adapter_name=name)
+
+
+@contextmanager
+def training_only(pipeline: Any, parameters: Sequence[nn.Parameter]) -> Iterator[None]:
+    """Freeze all but `parameters`, in components without an adapter too."""
+    before = {p: p.requires_grad for component in ADAPTED for p in getattr(pipeline, component).parameters()}
+    chosen = set(parameters)
+    try:
+        for parameter in before:
+            parameter.requires_grad_(parameter in chosen)
+        with torch.enable_grad():
+            yield
+    finally:
+        for parameter, trainable in before.items():
+            parameter.requires_grad_(trainable)
+
+
+def tuner_layers(pipeline: Any) -> Iterator[tuple[str, str, BaseTunerLayer]]:
+    """Each PEFT layer, with its component and its name there."""
+    for component in ADAPTED:
+        for name, module in list(getattr(pipeline, component).named_modules()):
+            if isinstance(module, BaseTunerLayer):
+                yield component, name, module
+
+
+def strip(pipeline: Any) -> None:
+    """Leave the base layers as the only ones."""
+    for component, name, layer in tuner_layers(pipeline):
+        getattr(pipeline, component).set_submodule(name, layer.get_base_layer())
+    for component in ADAPTED:
+        model = getattr(pipeline, component)
+        model.__dict__.pop("peft_config", None)
+        for parameter, trainable in model.__dict__.pop("_trainable_before_peft", {}).items():
+            parameter.requires_grad_(trainable)

@@ -1,0 +1,240 @@
+"""diffusers' LoRA interface, for every kind of adapter.
+
+The adapters are held as data. Any change takes all PEFT layers out and puts those of the active adapters
+in again, so the networks' state never depends on the order of the calls.
+"""
+
+import copy
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from typing import Any
+
+import torch
+from diffusers.loaders.lora_base import LoraBaseMixin
+from peft.functional import set_adapter
+from torch import Tensor, nn
+
+from ..errors import InputError
+from ..files import StrPath
+from . import layers
+from .file import WEIGHT_NAME, Adapter
+
+Weight = float | dict[str, float] | None
+
+_BLENDED_TOKENS = 32
+
+
+@dataclass
+class _State:
+    loaded: dict[str, Adapter] = field(default_factory=dict)
+    # For each active adapter, its weight in each component.
+    active: dict[str, dict[str, float]] = field(default_factory=dict)
+    enabled: bool = True
+    fused: tuple[str, ...] = ()
+    # Whole modules as they were before fusing, since subtracting a LoRA again would not be exact.
+    unfused: dict[tuple[str, str], nn.Module] = field(default_factory=dict)
+    identity_before_fusing: str = ""
+    # The same modules, once their adapters have been unloaded.
+    replaced: dict[tuple[str, str], nn.Module] = field(default_factory=dict)
+    # The style of adapters that were fused and then unloaded, or saved with the pipeline.
+    own_style: Tensor | None = None
+
+
+class FontAdapterLoaderMixin(LoraBaseMixin):
+    _lora_loadable_modules = list(layers.ADAPTED)
+
+    @property
+    def _adapters(self) -> _State:
+        return self.__dict__.setdefault("_adapter_state", _State())
+
+    @property
+    def base_identity(self) -> str:
+        """What an adapter must have been tuned on. It does not change with dtype, quantisation or the BNR."""
+        return self._adapters.identity_before_fusing if self._adapters.fused else layers.base_identity(self)
+
+    @property
+    def default_style(self) -> Tensor | None:
+        """The tokens used when a call gives no references: the active adapters', in proportion to their weights."""
+        state = self._adapters
+        shares = {name: weights["unet"] for name, weights in state.active.items() if state.enabled}
+        shares = {name: share for name, share in shares.items() if share > 0} or dict.fromkeys(shares, 1.0)
+        tokens = [torch.tensor(state.loaded[name].style_tokens) for name in shares]
+        if len(tokens) < 2:
+            return tokens[0] if tokens else state.own_style
+        counts = [round(_BLENDED_TOKENS * share / sum(shares.values())) for share in shares.values()]
+        return torch.cat([own[torch.arange(count) % len(own)] for own, count in zip(tokens, counts)])
+
+    def load_lora_weights(
+        self, pretrained_model_name_or_path_or_dict: StrPath | Adapter, adapter_name: str | None = None, **options: Any
+    ) -> None:
+        """Load an adapter of any strategy from a file, a folder or a Hub repo id, and make it the active one.
+
+        `options` are `weight_name`, `subfolder`, and the Hub's `revision`, `token`, `cache_dir` and so on.
+        """
+        state, source = self._adapters, pretrained_model_name_or_path_or_dict
+        adapter = source if isinstance(source, Adapter) else Adapter.load(source, **options)
+        name = adapter_name or next(
+            f"default_{n}" for n in range(len(state.loaded) + 1) if f"default_{n}" not in state.loaded
+        )
+        if name in state.loaded or "." in name:
+            raise InputError(f"the adapter name {name!r} is in use or holds a dot; give another")
+        if adapter.base_identity != self.base_identity:
+            base = f" ({adapter.base_model})" if adapter.base_model else ""
+            raise InputError(f"the adapter was tuned on another base model{base}, and only works with that one")
+        before = state.active, state.enabled
+        state.loaded[name] = adapter
+        try:
+            self._select({name: dict.fromkeys(layers.ADAPTED, 1.0)}, enabled=True)
+        except InputError:
+            del state.loaded[name]
+            self._select(*before)
+            raise
+
+    def save_lora_weights(
+        self, save_directory: StrPath, adapter_name: str | None = None, weight_name: str = WEIGHT_NAME
+    ) -> None:
+        """Save one loaded adapter: by default, the active one."""
+        names = [adapter_name] if adapter_name else list(self._adapters.active or self._adapters.loaded)
+        if len(names) != 1:
+            raise InputError(f"name the adapter to save; the loaded ones are {list(self._adapters.loaded)}")
+        self._adapters.loaded[self._known(names)[0]].save(save_directory, weight_name)
+
+    def set_adapters(self, adapter_names: list[str] | str, adapter_weights: Weight | list[Weight] = None) -> None:
+        """Make one adapter active, or a weighted blend of LoRAs. A weight may be a dict by component."""
+        names = self._known(adapter_names)
+        weights = adapter_weights if isinstance(adapter_weights, list) else [adapter_weights] * len(names)
+        if len(weights) != len(names):
+            raise InputError(f"{len(weights)} weights were given for {len(names)} adapters")
+        active = {}
+        for name, weight in zip(names, weights):
+            given = (
+                weight if isinstance(weight, dict) else dict.fromkeys(layers.ADAPTED, 1.0 if weight is None else weight)
+            )
+            active[name] = {component: float(given.get(component, 1.0)) for component in layers.ADAPTED}
+            if not self._adapters.loaded[name].is_lora and (len(names) > 1 or set(active[name].values()) != {1}):
+                raise InputError(f"{name} replaces whole layers, so it cannot be weighted or blended; only LoRAs can")
+        self._select(active, self._adapters.enabled)
+
+    def disable_lora(self) -> None:
+        self._select(self._adapters.active, enabled=False)
+
+    def enable_lora(self) -> None:
+        if not self._adapters.enabled:
+            self._select(self._adapters.active, enabled=True)
+
+    def delete_adapters(self, adapter_names: list[str] | str) -> None:
+        state, names = self._adapters, self._known(adapter_names)
+        self._select({name: weights for name, weights in state.active.items() if name not in names}, state.enabled)
+        for name in names:
+            del state.loaded[name]
+
+    def unload_lora_weights(self) -> None:
+        """Remove every adapter. As in diffusers, what has been fused stays in the weights, until `unfuse_lora`."""
+        state = self._adapters
+        if state.fused:
+            state.own_style, state.replaced, state.unfused = self.default_style, state.unfused | state.replaced, {}
+        state.loaded, state.active, state.enabled, state.fused = {}, {}, True, ()
+        layers.strip(self)
+
+    def fuse_lora(
+        self,
+        components: list[str] | None = None,
+        lora_scale: float = 1.0,
+        safe_fusing: bool = False,
+        adapter_names: list[str] | None = None,
+    ) -> None:
+        """Merge the active adapters, or those named, into the weights. Any later choice of adapters unfuses them."""
+        state = self._adapters
+        if components is not None and "unet" not in components:
+            raise InputError("an adapter is fused into all of its components at once")
+        if adapter_names is not None:
+            self.set_adapters(adapter_names, [state.active.get(name) for name in adapter_names])
+        if lora_scale != 1 and not all(state.loaded[name].is_lora for name in state.active):
+            raise InputError("only LoRAs can be fused at a scale")
+        self._select(state.active, state.enabled, lora_scale)
+        state.identity_before_fusing = self.base_identity
+        state.unfused = self._merge(safe_fusing)
+        state.fused = tuple(self.get_active_adapters())
+
+    def unfuse_lora(self, components: list[str] | None = None) -> None:
+        state = self._adapters
+        if state.replaced and not state.fused:
+            layers.strip(self)
+            self._restore(state.replaced)
+            state.replaced, state.own_style = {}, None
+        self._select(state.active, state.enabled)
+
+    def get_active_adapters(self) -> list[str]:
+        return list(self._adapters.active) if self._adapters.enabled else []
+
+    def get_list_adapters(self) -> dict[str, list[str]]:
+        loaded = self._adapters.loaded
+        users = {c: [n for n in loaded if any(key.startswith(c) for key in loaded[n].weights)] for c in layers.ADAPTED}
+        return {component: names for component, names in users.items() if names}
+
+    @property
+    def fused_loras(self) -> set[str]:
+        return set(self._adapters.fused)
+
+    @property
+    def num_fused_loras(self) -> int:
+        return len(self._adapters.fused)
+
+    @contextmanager
+    def _as_plain_networks(self) -> Iterator[None]:
+        """The networks as they compute now, without PEFT's layers, whose weights no loader would find."""
+        if self._adapters.fused or not self.get_active_adapters():
+            yield
+            return
+        originals = self._merge(safe=False)
+        try:
+            yield
+        finally:
+            self._restore(originals)
+            self._select(self._adapters.active, enabled=True)
+
+    def _known(self, adapter_names: list[str] | str) -> list[str]:
+        names = [adapter_names] if isinstance(adapter_names, str) else list(adapter_names)
+        if unknown := [name for name in names if name not in self._adapters.loaded]:
+            raise InputError(
+                f"no adapter is loaded as {unknown[0]!r}; the loaded ones are {list(self._adapters.loaded)}"
+            )
+        return names
+
+    def _select(self, active: dict[str, dict[str, float]], enabled: bool, scale: float = 1.0) -> None:
+        state = self._adapters
+        layers.strip(self)
+        if state.fused:
+            self._restore(state.unfused)
+            state.unfused, state.fused = {}, ()
+        state.active, state.enabled = active, enabled
+        names = self.get_active_adapters()
+        # Making a LoRA layer draws random numbers, which the caller did not ask for.
+        with torch.random.fork_rng(devices=[]):
+            for name in names:
+                adapter = state.loaded[name]
+                layers.inject(self, adapter.strategy, adapter.rank, name)
+                layers.set_weights(self, name, adapter.weights)
+        for component, _, layer in layers.tuner_layers(self):
+            set_adapter(layer, names, inference_mode=True)
+            for name in names:
+                if state.loaded[name].is_lora:
+                    layer.set_scale(name, active[name][component] * scale)
+
+    def _merge(self, safe: bool) -> dict[tuple[str, str], nn.Module]:
+        """Merge and remove the PEFT layers, and return the modules that they changed as those were."""
+        originals = {}
+        for component, name, layer in layers.tuner_layers(self):
+            originals[component, name] = layer.get_base_layer()
+            layer.base_layer = copy.deepcopy(layer.get_base_layer())
+            layer.merge(safe_merge=safe)
+        layers.strip(self)
+        return originals
+
+    def _restore(self, originals: dict[tuple[str, str], nn.Module]) -> None:
+        for (component, name), module in originals.items():
+            model = getattr(self, component)
+            # The pipeline may have moved since.
+            like = model.get_submodule(name).weight
+            model.set_submodule(name, module.to(like.device, like.dtype))

@@ -1,0 +1,81 @@
+"""Fill the gaps of an existing font, in its own style."""
+
+from pathlib import Path
+
+from ..errors import InputError
+from ..files import StrPath
+from ..fontfile.extend import extend, open_for_extending
+from ..fontfile.output import save_opentype
+from ..glyphs.charsets import Spec, default_region, is_square, parse_characters, unique, without
+from ..glyphs.face import FAMILY, Face
+from ..glyphs.references import References
+from ..glyphs.regions import region_of
+from .build import BuildResult, check_font_output
+from .drawing import draw_missing
+from .job import Settings, make_job
+from .work_folder import SUFFIX, WorkFolder
+
+
+def complete_font(
+    font: StrPath,
+    output: StrPath,
+    chars: Spec = "gb2312",
+    *,
+    name: str | None = None,
+    pipeline: str | None = None,
+    model: StrPath | None = None,
+    adapter: StrPath | None = None,
+    tune: bool = True,
+    seed: int = 0,
+    steps: int | None = None,
+    device: str | None = None,
+    region: str | None = None,
+    source_font: StrPath | None = None,
+    progress: bool = True,
+) -> BuildResult:
+    """Write a copy of `font`, under a new family name, that also has whichever of `chars` it lacks.
+
+    Its glyphs, layout tables, hinting and notices stay as they are. The arguments are those of `build_font`, but for:
+
+    Args:
+        font: TrueType, CFF or WOFF2. `Font.ttc#2` picks a face, and `Font.ttf#wght=700` an instance.
+        output: Ends in .ttf, .otf or .woff2. CFF outlines cannot go into a .ttf.
+        region: By default, the font's own.
+    """
+    path = Path(output).expanduser()
+    settings = Settings(pipeline, model, adapter, tune, seed, steps, device, region, source_font)
+    family = check_font_output(path, name, font, settings)
+    asked_region = region or default_region(chars)
+    text, face = parse_characters(chars, asked_region), Face.open(font, asked_region)
+    if not face.square_characters:
+        raise InputError(f"{font} has no Han, kana or Hangul glyphs to learn from; make a new font from it with build")
+    if family.casefold() in face.all_names(FAMILY):
+        raise InputError(f"the new font needs a name other than {family!r}, or it would take the old one's place")
+    kept = "".join(filter(face.has, unique(text)))
+    if not (gaps := without(text, kept)):
+        raise InputError(f"{font} has all {len(kept):,} of those characters already")
+    host = open_for_extending(face, len(set(gaps)), str(font))
+    if path.suffix.lower() == ".ufo" or (path.suffix.lower() == ".ttf" and "glyf" not in host):
+        raise InputError(
+            f"cannot write {path}: keep the outlines of {font} in {'.ttf' if 'glyf' in host else '.otf'} or .woff2"
+        )
+    job = make_job(References([], [face]), gaps, region or region_of(face) or asked_region, settings, completing=True)
+
+    with WorkFolder.open(path.with_suffix(SUFFIX)) as work:
+        tally = draw_missing(job, "".join(filter(is_square, job.chars)), work, progress)
+        from ..fontfile.assemble import assemble
+        from ..fontfile.specimen import specimen
+
+        added = without(job.chars, tally.failed)
+        extend(host, face, assemble(family, job.region, added, work.outlines(job.key), job.references, job.source))
+        save_opentype(host, path)
+        # Old and new side by side: as the text has them, or else in turn.
+        mixed = (
+            text
+            if len(text) < 200 and kept
+            else "".join(a + b for a, b in zip(face.square_characters[::-1][::7], added))
+        )
+        picture = work.save_picture("specimen.png", specimen(Face.open(path), mixed, job.references.style_cells))
+    return BuildResult(
+        path, picture, tally.adapter, kept + added, tally.drawn, tally.reused, kept, job.missing, tally.failed
+    )

@@ -1,0 +1,45 @@
+"""Loading and tuning a pipeline for a job, with our progress bars and errors in place of the libraries'."""
+
+from typing import Any
+
+import torch
+from diffusers.utils import logging as diffusers_logging
+from safetensors import SafetensorError
+from tqdm.auto import tqdm
+from transformers.utils import logging as transformers_logging
+
+import diffusers_fontgen
+
+from ..adapters.file import Adapter
+from ..adapters.recipes import Recipe
+from ..adapters.tuning import tune
+from ..errors import InputError, first_line
+from ..files import StrPath
+from ..glyphs.examples import Examples
+from .hardware import Hardware
+
+
+def load_pipeline(class_name: str, model: StrPath) -> Any:
+    libraries = [library for library in (diffusers_logging, transformers_logging) if library.is_progress_bar_enabled()]
+    try:
+        for library in libraries:
+            library.disable_progress_bar()
+        pipeline = getattr(diffusers_fontgen, class_name).from_pretrained(model)
+    except (OSError, ValueError, SafetensorError) as error:
+        raise InputError(f"cannot load the model {model}: {first_line(error)}") from error
+    finally:
+        for library in libraries:
+            library.enable_progress_bar()
+    pipeline.set_progress_bar_config(disable=True)
+    return pipeline
+
+
+def tune_with_progress(
+    pipeline: Any, examples: Examples, recipe: Recipe, seed: int, hardware: Hardware, progress: bool
+) -> Adapter:
+    steps = recipe.step_count(len(examples.targets))
+    with tqdm(
+        total=steps, desc=f"Tuning on {len(examples.targets):,} references", unit="step", disable=not progress
+    ) as bar:
+        bfloat16 = hardware.dtype == torch.bfloat16
+        return tune(pipeline, examples, recipe, seed=seed, bfloat16=bfloat16, on_step=lambda *_: bar.update())

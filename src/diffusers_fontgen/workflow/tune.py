@@ -1,0 +1,151 @@
+"""References in, an adapter out: in a folder, and on the Hub if asked."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from ..adapters.file import WEIGHT_NAME, Adapter
+from ..adapters.recipes import Recipe
+from ..errors import InputError
+from ..files import StrPath, check_writable, replacing
+from ..glyphs.cell import contact_sheet
+from ..glyphs.examples import Examples, gather_examples
+from ..glyphs.references import read_references
+from ..glyphs.regions import region_of
+from ..glyphs.source import SourceFont
+from .job import ReferenceInputs, Settings, find_model, input_paths
+
+if TYPE_CHECKING:
+    from ..pipelines.sld_font import SLDFontPipeline
+
+MAX_EXAMPLES = 8000
+FILES = (WEIGHT_NAME, "README.md", "specimen.png")
+
+_SPECIMEN_TEXT = "天地玄黄宇宙洪荒日月盈昃辰宿列张"
+_CARD_MARK = "A per-font adapter for SLD-Font"
+
+
+@dataclass(frozen=True, eq=False)
+class TuningJob:
+    """What tuning needs, read and checked before any model is loaded."""
+
+    examples: Examples
+    region: str
+    model: StrPath
+    folder: Path
+    repo_id: str | None
+
+
+def plan_tuning(
+    references: ReferenceInputs, output: StrPath, settings: Settings, repo_id: str | None, public: bool
+) -> TuningJob:
+    folder = Path(output).expanduser()
+    check_writable(folder / WEIGHT_NAME)
+    if (card := folder / "README.md").exists() and _CARD_MARK not in card.read_text("utf-8", "replace"):
+        raise InputError(f"{folder} has a README.md that is not an adapter's; write the adapter to a folder of its own")
+    if folder.resolve() in input_paths(references, settings):
+        raise InputError(f"{output} holds the references; write the adapter to another folder")
+    read = read_references(references or [], settings.region or "sc")
+    region = settings.region or next(filter(None, map(region_of, read.faces)), "sc")
+    examples = gather_examples(read, SourceFont(region, settings.source_font), MAX_EXAMPLES)
+    if not examples.targets:
+        raise InputError("tuning needs to know the references' characters; name the images 永.png or U+6C38.png")
+    model = find_model(settings).name
+    if repo_id:
+        from .publish import prepare_repo
+
+        repo_id = prepare_repo(repo_id, private=not public)
+    return TuningJob(examples, region, model, folder, repo_id)
+
+
+def save_tuned(job: TuningJob, pipeline: "SLDFontPipeline", adapter: Adapter) -> None:
+    """Write the adapter with a specimen and a model card, and upload those three if the job has a repo."""
+    import numpy as np
+    import torch
+
+    adapter.save(job.folder)
+    pipeline.load_lora_weights(adapter)
+    (drawn,) = pipeline(
+        _SPECIMEN_TEXT, region=job.region, generator=torch.Generator().manual_seed(0), return_dict=False
+    )
+    pipeline.unload_lora_weights()
+    size = adapter.style_cells.shape[1:]
+    references = [*adapter.style_cells, *[np.full(size, 255, np.uint8)] * (8 - len(adapter.style_cells))]
+    with replacing(job.folder / "specimen.png") as new:
+        contact_sheet(references + [np.asarray(image.resize(size)) for image in drawn]).save(new)
+    with replacing(job.folder / "README.md") as new:
+        new.write_text(_model_card(job, adapter), "utf-8")
+    if job.repo_id:
+        from .publish import upload
+
+        upload(job.folder, job.repo_id, "Add the adapter", FILES)
+
+
+def tune_adapter(
+    references: ReferenceInputs,
+    output: StrPath,
+    *,
+    strategy: str = "style",
+    preset: str = "default",
+    steps: int | None = None,
+    learning_rate: float | None = None,
+    model: StrPath | None = None,
+    seed: int = 0,
+    device: str | None = None,
+    region: str | None = None,
+    source_font: StrPath | None = None,
+    push_to_hub: str | None = None,
+    public: bool = False,
+    progress: bool = True,
+) -> Path:
+    """Tune SLD-Font on named references, and write the adapter, a specimen and a model card into the folder `output`.
+
+    Args:
+        strategy: "style", "lora", "kv", "clip" or "all".
+        preset: "default", or "paper" for the paper's 80 epochs.
+        steps: Of tuning. By default they grow with the square root of the number of references.
+        push_to_hub: A repo id to upload to.
+        public: Allow that repo to be public. An adapter holds a few of its references, and can write in their hand.
+    """
+    recipe = Recipe(strategy, preset, steps, learning_rate)
+    settings = Settings("sld", model, seed=seed, device=device, region=region, source_font=source_font)
+    job = plan_tuning(references, output, settings, push_to_hub, public)
+    from .hardware import Hardware
+    from .loading import load_pipeline, tune_with_progress
+
+    hardware = Hardware.choose(device)
+    pipeline = load_pipeline("SLDFontPipeline", job.model).to(hardware.device)
+    save_tuned(job, pipeline, tune_with_progress(pipeline, job.examples, recipe, seed, hardware, progress))
+    return job.folder
+
+
+def _model_card(job: TuningJob, adapter: Adapter) -> str:
+    name = job.repo_id or "path/to/this/folder"
+    base = f'"{adapter.base_model}"' if adapter.base_model else 'bundled("sld-font")'
+    base_line = f"base_model: {adapter.base_model}\n" if adapter.base_model else ""
+    return f"""---
+library_name: diffusers
+{base_line}tags: [diffusers-fontgen, font-generation, {"lora" if adapter.is_lora else "peft"}]
+---
+
+# {_CARD_MARK}
+
+![References in the first row, and generated characters below](specimen.png)
+
+The first row shows references, and the others are generated. It was tuned on {len(job.examples.targets):,} references
+with the `{adapter.strategy}` strategy, for the base model whose identity is `{adapter.base_identity}`.
+
+```python
+from diffusers_fontgen import SLDFontPipeline, bundled
+
+pipe = SLDFontPipeline.from_pretrained({base})
+pipe.load_lora_weights("{name}")
+images = pipe("你好").images
+```
+
+```sh
+fontgen build --adapter {name} -o MyFont.ttf
+```
+
+The adapter holds up to eight of its references. Whoever made those decides how it may be used.
+"""
