@@ -26,7 +26,7 @@ def main() -> None:
             rows["the source glyph"].append(score(char, source, face.cell(char)))
         for pipeline, shots, count in RUNS:
             references = [Image.fromarray(face.cell(char)) for char in character_split("references")[:shots]]
-            options = {"chars": chars[:count], "pipeline": pipeline, "region": region, "progress": False}
+            options = {"chars": chars[:count], "tune": False, "pipeline": pipeline, "region": region, "progress": False}
             with tempfile.TemporaryDirectory() as scratch:
                 # The two share a work folder, so the font is traced from these very images.
                 images = sample_glyphs(references, Path(scratch, "font"), **options)
