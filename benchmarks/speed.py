@@ -82,7 +82,9 @@ def main() -> None:
     once["`fontgen build`, 10 glyphs"], _ = timed(lambda: run(*build, folder / "cli.ttf"))
     once["the same again, to OTF"], _ = timed(lambda: run(*build, folder / "cli.otf"))
     options = {"device": args.device, "progress": False}
-    once["`build_font`, 10 glyphs, once imported"], _ = timed(lambda: build_font(REFERENCES, folder / "py.ttf", few, **options))
+    once["`build_font`, 10 glyphs, once imported"], _ = timed(
+        lambda: build_font(REFERENCES, folder / "py.ttf", few, **options)
+    )
 
     print_header("Once a job", "Seconds")
     for name, seconds in once.items():

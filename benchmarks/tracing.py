@@ -3,7 +3,7 @@
 import time
 
 import numpy as np
-from common import as_traced, font_parser, held_out, print_header, print_row
+from common import as_traced, held_out, print_header, print_row
 from fontTools.pens.recordingPen import DecomposingRecordingPen
 from fontTools.ttLib import TTFont
 
@@ -31,7 +31,7 @@ def count_points(font: TTFont, chars: str) -> int:
 
 
 def main() -> None:
-    fonts, chars, rows = held_out(font_parser(__doc__).parse_args().folders), character_split("unseen"), []
+    fonts, chars, rows = held_out(__doc__), character_split("unseen"), []
     warm_up()
     print_header("Font", "IoU", "Points, cubic", "Points, TrueType", "ms a glyph")
     for name, _, file in fonts:

@@ -1,5 +1,5 @@
 import pytest
-from helpers import quiet
+from helpers import letterforms, quiet
 from hypothesis import settings
 from loopback_hub import LoopbackHub
 
@@ -23,3 +23,17 @@ def attr():
 def hub(tmp_path):
     with LoopbackHub(tmp_path) as server:
         yield server
+
+
+@pytest.fixture(scope="session")
+def dataset(tmp_path_factory):
+    """Two small fonts, and a pen that knows two characters."""
+    from datasets import Dataset
+
+    folder = tmp_path_factory.mktemp("data") / "glyphs"
+    fontgen.build_dataset(folder, [letterforms("sans-black"), letterforms("pen-light")], glyphs=9, pens=False)
+    bar, stem = ([[20 + 10 * n, 64] for n in range(10)], [[64, 20 + 10 * n] for n in range(10)])
+    Dataset.from_dict({"character": ["一", "十"], "strokes": [[bar], [bar, stem]]}).to_parquet(
+        folder / "strokes.parquet"
+    )
+    return folder

@@ -128,3 +128,15 @@ TINY_CLIP = {
     "image_size": 32,
     "patch_size": 8,
 }
+
+
+def save_small_vgg(path):
+    """VGG-16's layout with random weights, and few channels in the blocks that the BNR's loss uses."""
+    from safetensors.torch import save_file
+
+    torch.manual_seed(0)
+    widths, weights = [3, 4, 4, 4, 4, 4, 4, 4], {}
+    for index, before, after in zip((0, 2, 5, 7, 10, 12, 14), widths, widths[1:]):
+        weights |= {f"features.{index}.{k}": v for k, v in torch.nn.Conv2d(before, after, 3).state_dict().items()}
+    save_file(weights, path)
+    return path

@@ -55,13 +55,13 @@ class Handler(BaseHTTPRequestHandler):
             repo = f"{request['organization']}/{request['name']}"
             hub.repos.setdefault(repo, {})
             hub.private.setdefault(repo, bool(request.get("private")) or request.get("visibility") == "private")
-            return self.reply({"url": f"{hub.url}/{repo}"})
+            return self.reply({"url": f"{hub.url}/{'datasets/' * (request.get('type') == 'dataset')}{repo}"})
         if path == "/api/validate-yaml":
             return self.reply({})
         if path.startswith("/blobs/"):
             hub.blobs[path[7:]] = body
             return self.reply({})
-        match = re.fullmatch(rf"(?:/api/models)?/{REPO}(/.*)?", path)
+        match = re.fullmatch(rf"(?:/api/models|/api/datasets|/datasets)?/{REPO}(/.*)?", path)
         repo, rest = (match[1].removesuffix(".git"), match[2] or "") if match else (None, "")
         if repo not in hub.repos:
             return self.reply({}, 404, {"X-Error-Code": "RepoNotFound"})

@@ -19,6 +19,8 @@ _HOMES = {
     "SLDFontPipeline": "pipelines.sld_font",
     "build_font": "workflow.build",
     "bundled": "pretrained",
+    "build_dataset": "data.dataset",
+    "evaluate_model": "workflow.evaluate",
     "complete_font": "workflow.complete",
     "tune_adapter": "workflow.tune",
     "sample_glyphs": "workflow.sample",
@@ -26,6 +28,7 @@ _HOMES = {
 __all__ = list(_HOMES)
 
 if TYPE_CHECKING:
+    from .data.dataset import build_dataset as build_dataset
     from .errors import FontgenError as FontgenError
     from .errors import InputError as InputError
     from .models.attr_denoiser import AttrGuidedDenoiser as AttrGuidedDenoiser
@@ -39,6 +42,7 @@ if TYPE_CHECKING:
     from .workflow.build import BuildResult as BuildResult
     from .workflow.build import build_font as build_font
     from .workflow.complete import complete_font as complete_font
+    from .workflow.evaluate import evaluate_model as evaluate_model
     from .workflow.sample import sample_glyphs as sample_glyphs
     from .workflow.tune import tune_adapter as tune_adapter
 

@@ -66,6 +66,19 @@ def _sample(**options: Any) -> None:
     print(f"Wrote {len(sample_glyphs(**options)):,} images to {options['output']}")
 
 
+def _dataset(**options: Any) -> None:
+    from .data.dataset import build_dataset
+
+    counts = ", ".join(f"{count:,} in {split}" for split, count in build_dataset(**options).items())
+    print(f"Wrote {options['output']}, with glyphs: {counts}")
+
+
+def _evaluate(**options: Any) -> None:
+    from .workflow.evaluate import as_markdown, evaluate_model
+
+    print(f"{as_markdown(evaluate_model(**options))}\nWrote the table and a picture sheet to {options['output']}")
+
+
 def _publish(**options: Any) -> None:
     from .workflow.publish import publish_model
 
@@ -94,6 +107,40 @@ def _add_drawing_options(parser: argparse.ArgumentParser, makes_font: bool) -> N
     add("--adapter", metavar="ID", help="an adapter's folder or Hub repo id, in place of tuning")
     add("--no-tune", dest="tune", action="store_false", help="do not tune on the references first")
     add("--steps", type=int, metavar="N", help="denoising steps (default: the model's own)")
+
+
+def _add_font_list(parser: argparse.ArgumentParser, fonts_help: str) -> None:
+    parser.add_argument("fonts", nargs="*", metavar="FONT", help=fonts_help)
+    folders = "look here for the listed fonts before fetching their packages"
+    parser.add_argument("--font-folders", nargs="+", default=(), metavar="FOLDER", help=folders)
+
+
+def _add_dataset_options(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    _add_font_list(parser, "font files and folders (default: the bundled models' open fonts)")
+    add("-o", "--output", required=True, metavar="FOLDER")
+    add("--glyphs", type=int, metavar="N", help="training glyphs of each face (default: about 2,000)")
+    add("--no-pens", dest="pens", action="store_false", help="leave out the stroke medians, which need npm")
+    add("--push-to-hub", metavar="REPO", help="upload to this dataset repo, which is private")
+    add("--public", action="store_true", help="let the repo be public")
+
+
+def _add_evaluation_options(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    _add_font_list(parser, "font files (default: the listed faces)")
+    _add_model_options(parser, "FOLDER", "gets results.md, results.json and sheet.png")
+    add("--pipeline", choices=("sld", "attr"))
+    add("--steps", type=int, metavar="N", help="denoising steps (default: the model's own)")
+    add("--faces", choices=("held-out", "train"), default="held-out", help="which nine listed faces to use")
+    add("--splits", nargs="+", choices=("seen", "unseen"), default=["unseen"], help="of characters (default: unseen)")
+    add("--characters", type=int, default=32, metavar="N", help="of each split, up to 200 (default: 32)")
+    add("--shots", nargs="+", type=int, default=[8], metavar="N", help="numbers of references (default: 8)")
+    add("--strategies", nargs="+", choices=("none", *STRATEGIES), default=["none"], help="of tuning (default: none)")
+    add("--compare-bnr", action="store_true", help="also score each setting without the BNR")
+    add("--sensitivity", action="store_true", help="also plot gradient sensitivity by parameter group")
+    add("--ocr-model", metavar="ID", help="a ResNet from train_ocr.py, to read beside PaddleOCR")
+    add("--vgg", metavar="FILE", help="VGG-16's weights, in place of downloading them")
+    add("--no-perceptual", dest="perceptual", action="store_false", help="skip LPIPS and the Fréchet distances")
 
 
 def make_parser() -> argparse.ArgumentParser:
@@ -132,6 +179,9 @@ def make_parser() -> argparse.ArgumentParser:
     tune.add_argument("--push-to-hub", metavar="REPO", help="upload to this repo, which is private")
     tune.add_argument("--public", action="store_true", help="let the repo be public")
 
+    _add_dataset_options(command("dataset", _dataset, "render fonts into a training dataset"))
+    _add_evaluation_options(command("evaluate", _evaluate, "score a model on fonts"))
+
     publish = command("publish", _publish, "put a bundled model on the Hub")
     publish.add_argument("name", choices=MODELS)
     publish.add_argument("repo_id", metavar="REPO", help="such as you/sld-font")
@@ -151,6 +201,9 @@ def main(argv: Sequence[str] | None = None) -> int:
     except (FontgenError, OSError) as error:
         print(f"fontgen: {error}", file=sys.stderr)
         return 2 if isinstance(error, InputError) else 1
+    except ModuleNotFoundError as error:
+        print(f"fontgen: {error}; install the training or evaluation extra", file=sys.stderr)
+        return 1
     except KeyboardInterrupt:
         print("fontgen: stopped; the same command resumes", file=sys.stderr)
         return 130

@@ -37,7 +37,11 @@ def draw(pipe, style=STYLE):
 
 
 def weights(pipe):
-    return {f"{c}.{k}": v.clone() for c in ("unet", "image_encoder", "vae") for k, v in getattr(pipe, c).state_dict().items()}
+    return {
+        f"{c}.{k}": v.clone()
+        for c in ("unet", "image_encoder", "vae")
+        for k, v in getattr(pipe, c).state_dict().items()
+    }
 
 
 def with_adapters(**adapters):
@@ -55,7 +59,11 @@ def is_style_parameter(name):
     ("strategy", "may_change", "must_change"),
     [
         ("style", is_style_parameter, ("attn1.to_q", "norm1.bias", "visual_projection")),
-        ("lora", lambda name: is_style_parameter(name) and "norm" not in name and "weight" in name, ("ff.net", "visual_")),
+        (
+            "lora",
+            lambda name: is_style_parameter(name) and "norm" not in name and "weight" in name,
+            ("ff.net", "visual_"),
+        ),
         ("kv", lambda name: "attn2.to_k" in name or "attn2.to_v" in name, ("to_k", "to_v")),
         ("clip", lambda name: "visual_projection" in name, ("visual_projection",)),
         ("all", lambda name: name.startswith("unet") or "visual_projection" in name, ("conv_in", "resnets", "visual_")),
@@ -108,7 +116,9 @@ def test_calls_in_any_order_give_the_output_of_the_active_adapter(tmp_path_facto
             loaded, active = loaded - {name}, None if active == name else active
         elif call == "save":
             pipe.save_pretrained(folder := tmp_path_factory.mktemp("saved"))
-            torch.testing.assert_close(draw(quiet(SLDFontPipeline.from_pretrained(folder))), draw(pipe), atol=1e-4, rtol=0)
+            torch.testing.assert_close(
+                draw(quiet(SLDFontPipeline.from_pretrained(folder))), draw(pipe), atol=1e-4, rtol=0
+            )
         elif name is None:
             getattr(pipe, call)()
             enabled = {"disable_lora": False, "enable_lora": True}.get(call, enabled)
@@ -174,7 +184,12 @@ def test_a_file_that_cannot_be_used_is_refused_and_changes_nothing(tmp_path, mon
     with monkeypatch.context() as patch:
         patch.setattr(adapter_file, "FORMAT_VERSION", 2)
         good.save(tmp_path / "newer")
-    causes = {"foreign.safetensors": "not a diffusers-fontgen", "partial": "do not fit", "nan": "damaged", "newer": "upgrade"}
+    causes = {
+        "foreign.safetensors": "not a diffusers-fontgen",
+        "partial": "do not fit",
+        "nan": "damaged",
+        "newer": "upgrade",
+    }
     for name, cause in causes.items():
         with pytest.raises(InputError, match=cause):
             pipe.load_lora_weights(tmp_path / name)

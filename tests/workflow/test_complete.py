@@ -54,7 +54,11 @@ def check_completed(path, result, new, sanitary=True):
     sample = [char for char in spread(old_face.mapped, 300) if old_face.has(char)]
     assert [face.set_text(char) for char in sample] == [old_face.set_text(char) for char in sample]
     assert face.all_names(1) == {result.path.stem.casefold()} and face.name(6) != old_face.name(6)
-    assert (face.name(0), face.name(13), face.embedding_bits) == (old_face.name(0), old_face.name(13), old_face.embedding_bits)
+    assert (face.name(0), face.name(13), face.embedding_bits) == (
+        old_face.name(0),
+        old_face.name(13),
+        old_face.embedding_bits,
+    )
     for char in new:
         assert face.advance(char) == pytest.approx(old_face.square_advance, abs=1)
         assert iou(face.cell(char), bundled_source(region_of(old_face) or "sc").cell(char)) > 0.7
@@ -66,7 +70,7 @@ def check_completed(path, result, new, sanitary=True):
         ("gkai00mp.ttf", "龍們", ".ttf"),  # 1,024 units to the em
         ("SmileySans-Oblique.ttf", "龘", ".ttf"),  # an advance of 800
         ("ume-tgs5.ttf", "们这", ".ttf"),  # a broken hinting program
-        ("NanumSquareR.ttf", "똠永", ".ttf"),  # blank glyphs behind the character map
+        ("NanumSquareR.ttf", "갂永", ".ttf"),  # blank glyphs behind the character map
         ("kouzan-mouhitsu-gyosho.ttf", "们丂", ".ttf"),
         ("Mplus1-Regular.otf", "们这", ".otf"),
         ("wqy-microhei.ttc#1", "㐀", ".ttf"),

@@ -49,7 +49,7 @@ from helpers import *
 tiny_sld().push_to_hub("test/base")
 pathlib.Path("out").mkdir()
 pathlib.Path("out/diary.txt").write_text("not for the Hub")
-tune = ["tune", str(REFERENCES), "-o", "out", "--model", "test/base", "--steps", "2", "--strategy", "lora", "--push-to-hub"]
+tune = ["tune", str(REFERENCES), "-o", "out", "--model", "test/base", "--steps", "2", "--push-to-hub"]
 assert main([*tune, "test/hand"]) == 0
 assert main([*tune, "test/open", "--public"]) == 0
 assert main([*tune, "test/base"]) == 2
@@ -69,8 +69,17 @@ assert main(["build", "--adapter", "test/hand", "--model", "test/base", "--chars
 @pytest.mark.parametrize("processes", [1, 2])
 def test_the_training_script_runs_the_same_loop(tmp_path, processes):
     tiny_sld().save_pretrained(tmp_path / "base")
-    launcher = ["-m", "torch.distributed.run", "--standalone", "--local-addr=127.0.0.1", "--nproc-per-node=2"] * (processes - 1)
-    options = ["--references", REFERENCES, "--pretrained_model_name_or_path", tmp_path / "base", "--max_train_steps", "3"]
+    launcher = ["-m", "torch.distributed.run", "--standalone", "--local-addr=127.0.0.1", "--nproc-per-node=2"] * (
+        processes - 1
+    )
+    options = [
+        "--references",
+        REFERENCES,
+        "--pretrained_model_name_or_path",
+        tmp_path / "base",
+        "--max_train_steps",
+        "3",
+    ]
     script = [ROOT / "training" / "train_adapter.py", *options, "--output_dir", tmp_path / "script"]
     subprocess.run([sys.executable, *launcher, *script], check=True, env={**os.environ, "ACCELERATE_USE_CPU": "1"})
     tune_adapter(REFERENCES, tmp_path / "function", model=tmp_path / "base", steps=3, device="cpu", progress=False)

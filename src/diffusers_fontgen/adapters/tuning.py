@@ -36,7 +36,7 @@ def other_references(targets: Tensor, count: int, generator: torch.Generator) ->
     return indices, mask
 
 
-class _Objective(nn.Module):
+class Objective(nn.Module):
     """The loss of a batch of references. Their latents and frozen CLIP features are encoded once."""
 
     def __init__(
@@ -49,7 +49,9 @@ class _Objective(nn.Module):
 
         @torch.no_grad()
         def encode(encoder: Callable[[Tensor], Tensor], cells: list) -> Tensor:
-            return torch.cat([encoder(cells_to_tensor(cells[at : at + 32])) for at in range(0, len(cells), 32)])
+            return torch.cat(
+                [encoder(cells_to_tensor(cells[at : at + 32])) for at in range(0, len(cells), 32)]
+            ).contiguous()
 
         self.targets, self.sources = (encode(pipeline.encode_glyphs, c) for c in (examples.targets, examples.sources))
         self.features = encode(pipeline.style_features, examples.style_cells)
@@ -104,9 +106,9 @@ def tune(
         raise InputError("tuning needs a pipeline that predicts z0")
     steps, identity = recipe.step_count(len(examples.targets)), pipeline.base_identity
     generator = torch.Generator().manual_seed((seed + (accelerator.process_index if accelerator else 0)) % 2**63)
-    # In channels-last, the backward pass crashes on the CPU.
+    # With weights or latents in channels-last, the backward pass crashes on the CPU.
     nn.Module.to(pipeline.unet, memory_format=torch.contiguous_format)  # type: ignore[call-overload]
-    objective = model = _Objective(pipeline, examples, recipe, generator)
+    objective = model = Objective(pipeline, examples, recipe, generator)
     try:
         with torch.random.fork_rng(devices=[]):
             torch.default_generator.manual_seed(seed % 2**63)

@@ -1,1 +1,1 @@
-"""The fonts and characters that the bundled models were trained on, and those held out from them."""
+"""Training data: the open fonts, their splits, and batches of them in random styles."""

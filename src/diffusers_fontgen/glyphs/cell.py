@@ -4,6 +4,7 @@ A cell is an 8-bit grey image with 255 for paper. The em is 112 px of it, centre
 baseline at y = 106.5. Outlines use 1,000 units to the em, with y upwards from the baseline.
 """
 
+import io
 from collections.abc import Sequence
 
 import numpy as np
@@ -36,6 +37,16 @@ def box_centre(box: Box) -> tuple[float, float]:
 def box_extent(box: Box) -> float:
     """The longer side, which says how large a glyph is written even if it is 一."""
     return max(box[2] - box[0], box[3] - box[1])
+
+
+def resized(cell: Cell, size: int) -> Cell:
+    return np.asarray(Image.fromarray(cell).resize((size, size), Image.Resampling.BILINEAR))
+
+
+def encode_png(image: Image.Image) -> bytes:
+    data = io.BytesIO()
+    image.save(data, "PNG", compress_level=3)
+    return data.getvalue()
 
 
 def contact_sheet(cells: Sequence[Cell], columns: int = 8) -> Image.Image:

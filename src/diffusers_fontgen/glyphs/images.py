@@ -88,7 +88,7 @@ def _colour_planes(image: Image.Image, reduction: int) -> list[Plane]:
         if np.asarray(image.convert("L")).min() > PAPER * (1 - _LEAST_CONTRAST):
             image = Image.alpha_composite(Image.new("RGBA", layer.size, "black"), layer)
     if image.mode in ("1", "L"):
-        return [np.divide(image.convert("L").reduce(reduction), PAPER, dtype=np.float32)]
+        return [np.asarray(image.convert("L").reduce(reduction)).astype(np.float32) / np.float32(PAPER)]
     channels = [np.asarray(band, np.float32) / PAPER for band in image.convert("RGB").reduce(reduction).split()]
     return [pick.reduce(channels) for pick in (np.maximum, np.minimum)]
 

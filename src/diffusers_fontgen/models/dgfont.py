@@ -10,19 +10,23 @@ from torch import Tensor, nn
 class DeformableConv2d(nn.Module):
     """A modulated deformable convolution on `grid_sample`, so that it needs no compiled operator."""
 
-    def __init__(self, in_channels: int, out_channels: int, kernel_size: int, stride: int, padding: int) -> None:
+    def __init__(
+        self, in_channels: int, out_channels: int, kernel_size: int, stride: int, padding: int, guide_channels: int = 0
+    ) -> None:
         super().__init__()
         self.conv = nn.Conv2d(in_channels, out_channels, kernel_size, stride, padding)
         # For each tap a (dy, dx) pair, then for each tap a mask logit.
-        self.offset = nn.Conv2d(in_channels, 3 * kernel_size**2, kernel_size, stride, padding)
+        self.offset = nn.Conv2d(guide_channels + in_channels, 3 * kernel_size**2, kernel_size, stride, padding)
         for parameter in self.offset.parameters():
             nn.init.zeros_(parameter)
 
-    def forward(self, features: Tensor) -> Tensor:
+    def forward(self, features: Tensor, guide: Tensor | None = None) -> tuple[Tensor, Tensor]:
+        """The output and the offsets, which a `guide` helps to choose."""
         size, stride, padding = self.conv.kernel_size[0], self.conv.stride[0], int(self.conv.padding[0])
         taps, device = size**2, features.device
         # Half precision cannot address a fraction of a pixel.
-        shifts, logits = self.offset(features).float().split([2 * taps, taps], dim=1)
+        seen = features if guide is None else torch.cat([guide, features], dim=1)
+        shifts, logits = self.offset(seen).float().split([2 * taps, taps], dim=1)
         dy, dx = shifts.unflatten(1, (taps, 2)).unbind(2)  # [B, taps, h, w]
         tap = torch.arange(taps, device=device).view(taps, 1, 1)
         y = dy + (tap // size + torch.arange(dy.shape[2], device=device)[:, None] * stride - padding)
@@ -30,10 +34,12 @@ class DeformableConv2d(nn.Module):
         grid = torch.stack([(2 * x + 1) / features.shape[3] - 1, (2 * y + 1) / features.shape[2] - 1], dim=-1)
         sampled = F.grid_sample(features.float(), grid.flatten(1, 2), align_corners=False)  # [B, C, taps * h, w]
         columns = (sampled.unflatten(2, (taps, -1)) * logits.sigmoid()[:, None]).flatten(1, 2)
-        return F.conv2d(columns.to(features.dtype), self.conv.weight.flatten(1)[..., None, None], self.conv.bias)
+        return F.conv2d(
+            columns.to(features.dtype), self.conv.weight.flatten(1)[..., None, None], self.conv.bias
+        ), shifts
 
 
-def _instance_norm(features: Tensor) -> Tensor:
+def instance_norm(features: Tensor) -> Tensor:
     return F.group_norm(features, features.shape[1])
 
 
@@ -44,7 +50,7 @@ class _ResidualBlock(nn.Module):
         self.conv2 = nn.Conv2d(channels, channels, 3, padding=1)
 
     def forward(self, features: Tensor) -> Tensor:
-        return features + 0.1 * _instance_norm(self.conv2(_instance_norm(self.conv1(features)).relu()))
+        return features + 0.1 * instance_norm(self.conv2(instance_norm(self.conv1(features)).relu()))
 
 
 class DGFontContentEncoder(ModelMixin, ConfigMixin):
@@ -58,9 +64,14 @@ class DGFontContentEncoder(ModelMixin, ConfigMixin):
         self.blocks = nn.Sequential(*(_ResidualBlock(4 * width) for _ in range(num_blocks)))
 
     def forward(self, images: Tensor) -> Tensor:
+        return self.with_skips(images)[0]
+
+    def with_skips(self, images: Tensor) -> tuple[Tensor, list[Tensor]]:
+        """The code, and the two finer feature maps that DG-Font's decoder joins."""
+        features = [images]
         for layer in self.down:
-            images = _instance_norm(layer(images)).relu()
-        return self.blocks(images)
+            features.append(instance_norm(layer(features[-1])[0]).relu())
+        return self.blocks(features[-1]), features[1:-1]
 
 
 class DGFontStyleEncoder(ModelMixin, ConfigMixin):

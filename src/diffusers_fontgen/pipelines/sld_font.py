@@ -67,9 +67,14 @@ class SLDFontPipeline(GlyphPipeline, FontAdapterLoaderMixin):
             default_eta=default_eta,
         )
 
+    @property
+    def vision_model(self) -> Any:
+        """The image encoder without its projection."""
+        return getattr(self.image_encoder, "vision_model", self.image_encoder)
+
     def style_features(self, cells: Tensor) -> Tensor:
         """CLIP's pooled features of `[N, 1, H, W]` cells, before its projection."""
-        vision: Any = getattr(self.image_encoder, "vision_model", self.image_encoder)
+        vision = self.vision_model
         if self.feature_extractor is None:
             pixels = resize(cells, vision.config.image_size).expand(-1, vision.config.num_channels, -1, -1)
         else:

@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from ..errors import InputError
+from ..files import StrPath
 
 MODELS = ("sld-font", "attr-guided-font")
 FONTS = Path(__file__).parent / "fonts"
@@ -13,3 +14,8 @@ def bundled(name: str) -> str:
     if name not in MODELS:
         raise InputError(f"no bundled model is called {name!r}; there are {' and '.join(MODELS)}")
     return str(Path(__file__).parent / name)
+
+
+def bundled_or_given(name: StrPath) -> StrPath:
+    """A bundled model's folder if `name` is its name and no folder's, and otherwise `name`."""
+    return bundled(str(name)) if name in MODELS and not Path(name).is_dir() else name

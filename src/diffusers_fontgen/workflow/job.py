@@ -20,7 +20,7 @@ from ..glyphs.examples import Examples, gather_examples
 from ..glyphs.face import split_selector
 from ..glyphs.references import ReferenceInput, References, read_references
 from ..glyphs.source import SourceFont
-from ..pretrained import MODELS, bundled
+from ..pretrained import bundled, bundled_or_given
 
 ReferenceInputs = ReferenceInput | Sequence[ReferenceInput] | None
 
@@ -165,9 +165,7 @@ def input_paths(references: ReferenceInputs, settings: Settings) -> list[Path]:
 
 
 def find_model(settings: Settings) -> Model:
-    name = settings.model or PIPELINES[settings.pipeline or "sld"][1]
-    if name in MODELS and not (settings.model and Path(name).is_dir()):
-        name = bundled(str(name))
+    name = bundled_or_given(settings.model or bundled(PIPELINES[settings.pipeline or "sld"][1]))
     folder = fetch(name)
     found = read_index(folder)["_class_name"]
     wanted = [class_name for key, (class_name, _) in PIPELINES.items() if settings.pipeline in (None, key)]

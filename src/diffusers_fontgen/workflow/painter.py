@@ -15,12 +15,12 @@ from ..adapters.recipes import Recipe
 from ..errors import TraceError
 from ..files import fingerprint
 from ..fontfile.trace import trace, warm_up
-from ..glyphs.cell import PAPER
+from ..glyphs.cell import PAPER, encode_png
 from ..pipelines.images import cells_to_tensor
 from .hardware import Hardware
 from .job import Job
 from .loading import load_pipeline, tune_with_progress
-from .work_folder import DrawnGlyph, encode_png
+from .work_folder import DrawnGlyph
 
 
 def glyph_generator(seed: int, char: str) -> torch.Generator:

@@ -18,23 +18,31 @@ def _publishing(repo_id: str) -> Iterator[HfApi]:
         raise FontgenError(f"cannot publish to {repo_id}: {first_line(error)}") from error
 
 
-def prepare_repo(repo_id: str, private: bool) -> str:
+def prepare_repo(repo_id: str, private: bool, repo_type: str = "model") -> str:
     """Make the repo if need be, and return its full id."""
     with _publishing(repo_id) as api:
-        full_id = api.create_repo(repo_id, private=private, exist_ok=True).repo_id
-        is_private = api.model_info(full_id).private
+        full_id = api.create_repo(repo_id, private=private, repo_type=repo_type, exist_ok=True).repo_id
+        is_private = api.repo_info(full_id, repo_type=repo_type).private
     if private and not is_private:
         raise InputError(f"{full_id} exists and is public; name another repo, or ask for a public upload")
     return full_id
 
 
-def upload(folder: StrPath, repo_id: str, message: str, files: Sequence[str] = ("*",)) -> None:
+def upload(
+    folder: StrPath,
+    repo_id: str,
+    message: str,
+    files: Sequence[str] = ("*",),
+    leave_out: Sequence[str] = (),
+    repo_type: str = "model",
+) -> None:
     with _publishing(repo_id) as api:
         api.upload_folder(
             repo_id=repo_id,
+            repo_type=repo_type,
             folder_path=str(folder),
             allow_patterns=list(files),
-            ignore_patterns=["*.pyc"],
+            ignore_patterns=["*.pyc", *leave_out],
             commit_message=message,
         )
 

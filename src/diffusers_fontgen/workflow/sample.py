@@ -7,11 +7,12 @@ from PIL import Image
 from ..errors import InputError
 from ..files import StrPath, check_writable, replacing
 from ..fontfile.output import as_face
+from ..glyphs.cell import encode_png
 from ..glyphs.charsets import Spec, is_square, without
 from ..glyphs.references import image_name
 from .drawing import draw_missing
 from .job import ReferenceInputs, Settings, input_paths, plan_job
-from .work_folder import SUFFIX, WorkFolder, encode_png
+from .work_folder import SUFFIX, WorkFolder
 
 
 def sample_glyphs(

@@ -1,6 +1,5 @@
 """The folder beside an output in which a job keeps what it has drawn, so that it can resume."""
 
-import io
 import json
 import sqlite3
 from collections.abc import Iterable, Iterator
@@ -30,12 +29,6 @@ class DrawnGlyph:
     char: str
     png: bytes
     outline: Outline
-
-
-def encode_png(image: Image.Image) -> bytes:
-    data = io.BytesIO()
-    image.save(data, "PNG", compress_level=3)
-    return data.getvalue()
 
 
 class WorkFolder:

@@ -1,0 +1,118 @@
+"""A glyph dataset held as tensors on the training device, so that making a batch never waits for the CPU."""
+
+import io
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import torch
+from PIL import Image
+from torch import Tensor
+
+from ..checkpoints import fetching
+from ..errors import InputError
+from ..files import StrPath
+from ..glyphs.charsets import list_some, unique
+from ..glyphs.source import bundled_source
+from . import styles
+from .dataset import FORMAT_VERSION, MOST_STROKES, STROKE_POINTS
+from .pens import draw_pen_strokes
+from .splits import character_split, is_held_out
+
+_PEN_SHARE = 0.15
+
+
+@dataclass(frozen=True)
+class Groups:
+    """Groups of glyphs that share a style. Images are `[G, K, 1, 128, 128]`, with paper +1 and ink -1."""
+
+    targets: Tensor
+    sources: Tensor
+    faces: Tensor  # [G]; -1 for a pen
+    characters: Tensor  # [G, K], into `Corpus.characters`
+
+
+class Corpus:
+    def __init__(self, name: StrPath, device: torch.device, every_character: bool = False) -> None:
+        """Load a dataset's folder or Hub id. Only a reader of glyphs, and no generator, may see `every_character`."""
+        folder = _fetch(name)
+        rows = _read(folder, ["train", "unseen_characters"] if every_character else ["train"])
+        pens = _read(folder, ["strokes"])
+        _refuse_held_out(name, rows, pens, set(_read(folder, ["test"], ["family"]).get("family", ())), every_character)
+        order = sorted(range(len(rows["face"])), key=rows["face"].__getitem__)
+        rows = {column: [values[index] for index in order] for column, values in rows.items()}
+        keys = [*zip(rows["region"], rows["character"]), *(("sc", char) for char in pens.get("character", ()))]
+        source_of = {key: index for index, key in enumerate(dict.fromkeys(keys))}
+        self.characters = "".join(sorted({char for _, char in keys}))
+        label_of = {char: index for index, char in enumerate(self.characters)}
+        self.faces, starts, counts = np.unique(rows["face"], return_index=True, return_counts=True)
+
+        def on_device(values: Sequence | np.ndarray) -> Tensor:
+            return torch.from_numpy(np.asarray(values)).to(device)
+
+        self._glyphs = on_device([np.asarray(Image.open(io.BytesIO(image["bytes"]))) for image in rows["image"]])
+        self._sources = on_device([bundled_source(region).cell(char) for region, char in source_of])
+        # These two go on past the glyphs, with the pens' characters.
+        self._source_of = on_device([source_of[key] for key in keys])
+        self._labels = on_device([label_of[char] for _, char in keys])
+        self._starts, self._counts = on_device(starts), on_device(counts)
+        self._weights = on_device([rows["weight"][start] for start in starts]).float()
+        strokes = np.full((len(pens.get("strokes", ())), MOST_STROKES, STROKE_POINTS, 2), np.nan, np.float32)
+        for index, own in enumerate(pens.get("strokes", ())):
+            strokes[index, : len(own)] = own
+        self._strokes = on_device(strokes)
+
+    def groups(self, count: int, size: int, augment: bool = True) -> Groups:
+        """Random groups. Augmented, most fonts are altered, and some groups are drawn by a random pen."""
+        device = self._glyphs.device
+        pens = int(count * _PEN_SHARE + torch.rand(())) if augment and len(self._strokes) else 0
+        faces = torch.multinomial(self._weights, count, replacement=True)[pens:]
+        # A stride through a face's glyphs, so that a group has no glyph twice.
+        counts, draws = self._counts[faces, None], torch.rand(2, len(faces), 1, device=device)
+        stride = 1 + (draws[0] * (counts // size)).long()
+        rows = (
+            self._starts[faces, None]
+            + ((draws[1] * counts).long() + stride * torch.arange(size, device=device)) % counts
+        )
+        ink = 1 - self._glyphs[rows] / 255  # [G, K, 128, 128]
+        if pens:
+            drawn = torch.randint(len(self._strokes), (pens, size), device=device)
+            ink = torch.cat([ink, draw_pen_strokes(self._strokes[drawn])])
+            rows, faces = torch.cat([rows, drawn + len(self._glyphs)]), torch.cat([faces, faces.new_full((pens,), -1)])
+        source = 1 - self._sources[self._source_of[rows]] / 255
+        if augment:
+            ink, source = styles.alter(ink), styles.jitter(source)
+        return Groups(1 - 2 * ink[:, :, None], 1 - 2 * source[:, :, None], faces, self._labels[rows])
+
+
+def _fetch(name: StrPath) -> Path:
+    from huggingface_hub import DatasetCard, snapshot_download
+
+    folder = Path(name).expanduser()
+    if not folder.is_dir():
+        with fetching(str(name)):
+            folder = Path(snapshot_download(str(name), repo_type="dataset", allow_patterns=["*.parquet", "README.md"]))
+    if not (folder / "train.parquet").exists() or not (folder / "README.md").exists():
+        raise InputError(f"{name} is not a glyph dataset; `fontgen dataset` makes one")
+    if (version := DatasetCard.load(folder / "README.md").data.get("fontgen_format")) != FORMAT_VERSION:
+        raise InputError(f"{name} is in dataset format {version}; upgrade diffusers-fontgen to read it")
+    return folder
+
+
+def _read(folder: Path, names: list[str], columns: list[str] | None = None) -> dict[str, list]:
+    """Straight from Parquet, since every row goes to the device at once and `datasets` would cache a copy."""
+    from pyarrow import parquet
+
+    files = [str(file) for name in names if (file := folder / f"{name}.parquet").exists()]
+    return parquet.read_table(files, columns=columns).to_pydict() if files else {}
+
+
+def _refuse_held_out(name: StrPath, rows: dict, pens: dict, test_families: set[str], every_character: bool) -> None:
+    if leaked := sorted(family for family in set(rows["family"]) if family in test_families or is_held_out(family)):
+        raise InputError(f"{name} would train on the held-out family {leaked[0]}")
+    unseen = unique(
+        char for char in [*rows["character"], *pens.get("character", ())] if char in character_split("unseen")
+    )
+    if unseen and not every_character:
+        raise InputError(f"{name} would train on the unseen characters {list_some(unseen, 3)}")

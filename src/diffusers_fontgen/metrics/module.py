@@ -1,0 +1,31 @@
+"""What the `evaluate` modules share."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import datasets
+import evaluate
+import numpy as np
+from PIL import Image
+
+from ..glyphs.cell import Cell, resized
+
+
+class GlyphMetric(evaluate.Metric):
+    """`predictions` are glyph images. `references` are the true ones, which are resized to match."""
+
+    reference_feature: Any = datasets.Image()
+
+    def _info(self) -> evaluate.MetricInfo:
+        features = datasets.Features(predictions=datasets.Image(), references=self.reference_feature)
+        return evaluate.MetricInfo(self.__doc__ or "", "", features, inputs_description=GlyphMetric.__doc__)
+
+    @staticmethod
+    def cells(images: Sequence[Image.Image]) -> list[Cell]:
+        return [np.asarray(image.convert("L")) for image in images]
+
+    def pairs(
+        self, predictions: Sequence[Image.Image], references: Sequence[Image.Image]
+    ) -> tuple[list[Cell], list[Cell]]:
+        glyphs = self.cells(predictions)
+        return glyphs, [resized(truth, len(glyph)) for glyph, truth in zip(glyphs, self.cells(references))]

@@ -1,0 +1,10 @@
+from diffusers_fontgen.metrics import module, reading
+
+
+class OCR(module.GlyphMetric):
+    """The share of glyphs read as their characters, which are the references."""
+
+    reference_feature = module.datasets.Value("string")
+
+    def _compute(self, predictions: list, references: list, resnet: str | None = None) -> dict[str, float]:
+        return reading.OCR(resnet)(self.cells(predictions), references)

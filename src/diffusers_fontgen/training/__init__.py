@@ -1,0 +1,1 @@
+"""What the training scripts share: their arguments, their loop and their optimiser."""
