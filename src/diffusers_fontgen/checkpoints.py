@@ -1,13 +1,12 @@
 """Finding a saved pipeline, in a folder or on the Hub, and reading its index. No torch, and no code is run."""
 
 import json
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from .errors import InputError, first_line
+from .errors import InputError
 from .files import StrPath
+from .remote import fetching
 
 INDEX = "model_index.json"
 PACKAGE = "diffusers_fontgen"
@@ -23,16 +22,6 @@ def fetch(name: StrPath, **hub_options: Any) -> Path:
 
     with fetching(str(name)):
         return Path(snapshot_download(str(name), allow_patterns=["*.json", "*.safetensors"], **hub_options))
-
-
-@contextmanager
-def fetching(name: str) -> Iterator[None]:
-    try:
-        yield
-    except Exception as error:  # Network errors are of the client's HTTP library, which changes between versions.
-        raise InputError(
-            f"{name} is not on this machine, and cannot be fetched from the Hub: {first_line(error)}"
-        ) from error
 
 
 def read_index(folder: Path) -> dict[str, Any]:

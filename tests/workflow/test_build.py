@@ -138,3 +138,15 @@ def test_inputs_are_never_overwritten(tmp_path):
         build(font, references=font)
     with pytest.raises(InputError, match="holds the references"):
         sample_glyphs(save_pictures(tmp_path / "hand", "永"), tmp_path / "hand", "永")
+
+
+def test_a_work_folder_of_format_1_opens_whole(tmp_path):
+    (tmp_path / "format.json").write_text('{"format": 1}')
+    with closing(sqlite3.connect(tmp_path / "glyphs.sqlite3")) as database:
+        database.executescript("""
+            CREATE TABLE glyphs (key, code_point, verbs, points, png, PRIMARY KEY (key, code_point));
+            INSERT INTO glyphs VALUES ('job', 20061, x'000101', x'00000000f401f6ff0000bc02', x'89504e47');
+        """)
+    with WorkFolder.open(tmp_path) as work:
+        assert work.outlines("job")["九"].points.tolist() == [[0, 0], [500, -10], [0, 700]]
+        assert work.png("job", "九") == b"\x89PNG"

@@ -12,6 +12,7 @@ from safetensors.numpy import save
 from ..errors import InputError, first_line
 from ..files import StrPath, replacing
 from ..glyphs.cell import CELL
+from ..remote import fetching
 from .recipes import STRATEGIES
 
 FORMAT_VERSION = 1
@@ -89,8 +90,6 @@ class Adapter:
 
 def _download(repo_id: str, weight_name: str, subfolder: str, hub_options: dict[str, Any]) -> Path:
     from huggingface_hub import hf_hub_download
-
-    from ..checkpoints import fetching
 
     with fetching(repo_id):
         return Path(hf_hub_download(repo_id, weight_name, subfolder=subfolder or None, **hub_options))

@@ -10,11 +10,11 @@ import torch
 from PIL import Image
 from torch import Tensor
 
-from ..checkpoints import fetching
 from ..errors import InputError
 from ..files import StrPath
 from ..glyphs.charsets import list_some, unique
 from ..glyphs.source import bundled_source
+from ..remote import fetching
 from . import styles
 from .dataset import FORMAT_VERSION, MOST_STROKES, STROKE_POINTS
 from .pens import draw_pen_strokes

@@ -18,6 +18,7 @@ from ..glyphs.charsets import BASE, is_han, list_some, named_set, unique
 from ..glyphs.face import FAMILY, FONT_SUFFIXES, Face
 from ..glyphs.regions import region_of
 from ..glyphs.source import bundled_source
+from ..remote import prepare_repo, upload
 from .packages import STROKES_PACKAGE, locate, unpacked
 from .splits import character_split, family_of, is_held_out, listed_faces
 
@@ -65,8 +66,6 @@ def build_dataset(
     """
     from datasets import Dataset, Features, Value
     from datasets import Image as ImageFeature
-
-    from ..workflow.publish import prepare_repo, upload
 
     folder = Path(output).expanduser()
     check_writable(folder)

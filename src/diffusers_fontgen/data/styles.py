@@ -63,12 +63,15 @@ def _reweighted(ink: Tensor) -> Tensor:
     half = _half_thickness(ink)
     room, change = ((4.2 - half) / 2).clamp(0, 1), random_amount(ink, -1, 1, 0.6)
     ink = torch.lerp(ink, _grown(ink), change.clamp(min=0) * room)
-    ink = torch.lerp(ink, -_grown(-ink), -change.clamp(max=0) * (0.22 * half).clamp(max=0.75) * (half > 1.5))
+    # Thinning would break hairlines, and teach a model to drop strokes.
+    thinned = -_grown(-ink)
+    is_sturdy = _grown(thinned).sum((1, 2, 3), keepdim=True) > 0.9 * ink.sum((1, 2, 3), keepdim=True)
+    ink = torch.lerp(ink, thinned, -change.clamp(max=0) * (0.22 * half).clamp(max=0.75) * is_sturdy)
     contrast = random_amount(ink, -0.7, 1, 0.2) * room
     ink = torch.lerp(ink, _grown(ink, 1, 3), contrast.clamp(min=0))
     ink = torch.lerp(ink, _grown(ink, 3, 1), -contrast.clamp(max=0))
     soft = F.avg_pool2d(F.avg_pool2d(ink, 3, 1, 1), 3, 1, 1)
-    return torch.where(_happens(ink, 0.12) & (half > 1.2), (3 * soft - 0.82).clamp(0, 1), ink)
+    return torch.where(_happens(ink, 0.12) & is_sturdy, (3 * soft - 0.82).clamp(0, 1), ink)
 
 
 def _decorated(ink: Tensor) -> Tensor:

@@ -27,7 +27,9 @@ class OCR:
     def __call__(self, glyphs: Sequence[Cell], chars: Sequence[str]) -> dict[str, float]:
         """The share that PaddleOCR reads and, with a ResNet, the share that either does, as SLD-Font counts."""
         small = [Image.fromarray(glyph).resize((_SIZE, _SIZE), Image.Resampling.BILINEAR) for glyph in glyphs]
-        texts = [self._paddle(np.asarray(image.convert("RGB")), use_det=False, use_cls=False).txts[0] for image in small]
+        texts = [
+            self._paddle(np.asarray(image.convert("RGB")), use_det=False, use_cls=False).txts[0] for image in small
+        ]
         right = np.array([text == char for text, char in zip(texts, chars, strict=True)])
         scores = {"ocr_paddle": float(right.mean())}
         if self._resnet is not None:

@@ -23,7 +23,7 @@ from ..data.corpus import Corpus
 from ..errors import FontgenError
 from ..files import check_writable, fingerprint
 from ..pipelines.images import postprocess
-from ..workflow.publish import prepare_repo, upload
+from ..remote import prepare_repo, upload
 from .checkpoints import find_checkpoint, load_checkpoint, save_checkpoint
 from .task import Phase, Task
 

@@ -4,6 +4,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+import numpy as np
+
 from ..adapters.file import WEIGHT_NAME, Adapter
 from ..adapters.recipes import Recipe
 from ..errors import InputError
@@ -13,6 +15,7 @@ from ..glyphs.examples import Examples, gather_examples
 from ..glyphs.references import read_references
 from ..glyphs.regions import region_of
 from ..glyphs.source import SourceFont
+from ..remote import prepare_repo, upload
 from .job import ReferenceInputs, Settings, find_model, input_paths
 
 if TYPE_CHECKING:
@@ -52,15 +55,12 @@ def plan_tuning(
         raise InputError("tuning needs to know the references' characters; name the images 永.png or U+6C38.png")
     model = find_model(settings).name
     if repo_id:
-        from .publish import prepare_repo
-
         repo_id = prepare_repo(repo_id, private=not public)
     return TuningJob(examples, region, model, folder, repo_id)
 
 
 def save_tuned(job: TuningJob, pipeline: "SLDFontPipeline", adapter: Adapter) -> None:
     """Write the adapter with a specimen and a model card, and upload those three if the job has a repo."""
-    import numpy as np
     import torch
 
     adapter.save(job.folder)
@@ -76,8 +76,6 @@ def save_tuned(job: TuningJob, pipeline: "SLDFontPipeline", adapter: Adapter) ->
     with replacing(job.folder / "README.md") as new:
         new.write_text(_model_card(job, adapter), "utf-8")
     if job.repo_id:
-        from .publish import upload
-
         upload(job.folder, job.repo_id, "Add the adapter", FILES)
 
 
