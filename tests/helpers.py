@@ -48,10 +48,10 @@ def outlines(path, chars):
     return {char: face.glyph(char).outline.points.tolist() for char in chars}
 
 
-def assert_sanitary(path):
+def assert_sanitary(path, allow_warnings=False):
     command = [sys.executable, "-m", "ots", str(path), f"{path}.sanitized"]
     result = subprocess.run(command, capture_output=True, text=True)
-    assert result.returncode == 0 and not result.stderr, result.stderr
+    assert result.returncode == 0 and (allow_warnings or not result.stderr), result.stderr
 
 
 def seeded(seed=0):

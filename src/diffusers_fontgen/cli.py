@@ -1,6 +1,7 @@
 """The `fontgen` command: arguments in, messages out. Each subcommand imports only what it needs."""
 
 import argparse
+import io
 import logging
 import os
 import sys
@@ -193,6 +194,9 @@ def main(argv: Sequence[str] | None = None) -> int:
     options = vars(make_parser().parse_args(argv))
     for variable, value in _QUIET_LIBRARIES.items():
         os.environ.setdefault(variable, value)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        # A Chinese file name must not crash a finished job on a Western console.
+        sys.stdout.reconfigure(errors="backslashreplace")
     handler, level = logging.StreamHandler(), logger.level
     logger.addHandler(handler)
     logger.setLevel(logging.INFO if options.get("progress", True) else logging.WARNING)

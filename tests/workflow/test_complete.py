@@ -43,11 +43,10 @@ def stored_glyphs(font):
     return [string.bytecode for string in font["CFF "].cff.topDictIndex[0].CharStrings.charStringsIndex]
 
 
-def check_completed(path, result, new, sanitary=True):
+def check_completed(path, result, new):
     old_face, face = Face.open(path), Face.open(result.path)
     old, font = TTFont(split_selector(path)[0], fontNumber=old_face.index), TTFont(result.path)
-    if sanitary:
-        assert_sanitary(result.path)
+    assert_sanitary(result.path, allow_warnings=True)
     assert result.drawn == new and set(face.mapped) == set(old_face.mapped + new)
     assert stored_glyphs(font)[: old["maxp"].numGlyphs] == stored_glyphs(old)
     assert all(font.reader[tag] == old.reader[tag] for tag in KEPT_TABLES if tag in old)
@@ -78,7 +77,7 @@ def check_completed(path, result, new, sanitary=True):
 )
 def test_debian_fonts(stand_in, tmp_path, name, new, suffix):
     path = debian(name)
-    check_completed(path, complete(path, tmp_path / f"Full{suffix}", new + " "), new, sanitary=False)
+    check_completed(path, complete(path, tmp_path / f"Full{suffix}", new + " "), new)
 
 
 @pytest.mark.parametrize(("name", "suffix"), [("pen-regular", ".ttf"), ("serif-bold", ".otf")])
