@@ -16,14 +16,14 @@ from diffusers_fontgen.training.loop import train
 from diffusers_fontgen.training.parts import load_start, noised, saturating_error, style_tokens
 from diffusers_fontgen.training.task import Task, references_within_groups
 
-SHARED = {"pretrained_model_name_or_path": "sld-font", "optimizer": "adamw", "train_batch_size": 72}
+SHARED = {"pretrained_model_name_or_path": "sld-font", "optimizer": "adamw", "train_batch_size": 72, "augment": False}
 PRESETS = {
-    "bundled": {**SHARED, "max_train_steps": 1500, "learning_rate": 3e-3, "lr_warmup_steps": 50},
+    "bundled": {**SHARED, "max_train_steps": 1200, "learning_rate": 3e-3, "lr_warmup_steps": 50},
     "paper": {
         # Stated: the binarised image alone, and predictions from every timestep.
         "sees_grey": False,
         "max_timestep": 1000,
-        "augment": False,
+        "specks": 0.0,
         # Our own choices.
         **SHARED,
         "block_out_channels": [16, 32, 64],
@@ -38,6 +38,16 @@ def sobel(images: Tensor) -> Tensor:
     return F.conv2d(images, torch.stack([across, across.T])[:, None])
 
 
+def with_specks(images: Tensor, rate: float) -> Tensor:
+    """Flip the ink, fully or faintly, in about `rate` small spots a glyph. Real ones are too rare to learn from."""
+    seeds = (torch.rand_like(images) < rate / images[0].numel()) * (0.3 + 2 * torch.rand_like(images))
+    spots = F.avg_pool2d(F.avg_pool2d(seeds, 3, 1, 1) * (0.3 + torch.rand_like(images)), 3, 1, 1) * 9
+    spots = torch.where(torch.rand_like(images[:, :, :1, :1]) < 0.5, spots, (spots - 0.6).relu() * 2).clamp(max=1)
+    # Near an edge, a spot could as well be part of the stroke.
+    is_plain = F.max_pool2d(images, 3, 1, 1) + F.max_pool2d(-images, 3, 1, 1) < 0.1
+    return torch.lerp(images, -images, spots * is_plain)
+
+
 class BNRTask(Task):
     title = "SLD-Font with background noise removal"
     group_size = 9
@@ -45,7 +55,7 @@ class BNRTask(Task):
     def __init__(self, args: argparse.Namespace, corpus: Corpus) -> None:
         super().__init__(args, corpus)
         self.pipeline = load_start(SLDFontPipeline, args.pretrained_model_name_or_path)
-        old, self.pipeline.bnr = self.pipeline.bnr, None
+        old = self.pipeline.bnr
         new = BNRModel(block_out_channels=args.block_out_channels, sees_grey=args.sees_grey)
         self.bnr = old if old is not None and args.keep_bnr else new
         frozen = [self.pipeline.vae, self.pipeline.unet, self.pipeline.image_encoder]
@@ -59,12 +69,16 @@ class BNRTask(Task):
         clean, content = pipeline.encode_glyphs(torch.cat([targets, sources])).float().chunk(2)
         noisy, _, timesteps, _ = noised(pipeline.scheduler, clean, self.args.max_timestep)
         tokens = style_tokens(pipeline, targets)[references_within_groups(groups, 8)]
-        decoded = pipeline.decode_glyphs(pipeline.predict(noisy, timesteps, content, tokens), sources).float()
-        return decoded.mean(1, keepdim=True), resize(sources, decoded.shape[-1]), resize(targets, decoded.shape[-1])
+        decoded = pipeline.decode_glyphs(pipeline.predict(noisy, timesteps, content, tokens)).float()
+        decoded = with_specks(decoded.mean(1, keepdim=True), self.args.specks)
+        return decoded, resize(sources, decoded.shape[-1]), resize(targets, decoded.shape[-1])
 
     def losses(self, batch: Groups) -> dict[str, Tensor]:
         """Equation 10."""
-        decoded, sources, targets = self.predictions(batch)
+        images = torch.stack(self.predictions(batch))
+        size = min(self.args.crop, images.shape[-1])
+        top, left = torch.randint(images.shape[-1] - size + 1, (2,)).tolist()
+        decoded, sources, targets = images[..., top : top + size, left : left + size]
         raw = self.bnr(decoded, sources).float()
         cleaned = raw.clamp(-1, 1)
         perceptual = [F.l1_loss(ours, true) for ours, true in zip(self.vgg(cleaned), self.vgg(targets))]
@@ -90,6 +104,8 @@ def parse_args(input_args: list[str] | None = None) -> argparse.Namespace:
     add("--block_out_channels", type=int, nargs="+", default=[8, 16, 32])
     add("--keep_bnr", action="store_true", help="go on from the pipeline's own BNR")
     add("--max_timestep", type=int, default=300, help="above this, a prediction is too far from its target to clean")
+    add("--crop", type=int, default=128, help="train on random squares of this size, which is quicker on a CPU")
+    add("--specks", type=float, default=4.0, help="how many to add to each prediction")
     add("--vgg", default=VGG16, help="a Hub id or safetensors file of VGG-16")
     return parse_with_preset(parser, PRESETS, input_args)
 

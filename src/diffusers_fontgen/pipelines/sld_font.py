@@ -98,12 +98,12 @@ class SLDFontPipeline(GlyphPipeline, FontAdapterLoaderMixin):
         latents = self.vae.encode(self._vae_pixels(cells)).latent_dist.mode()
         return (latents - (config.shift_factor or 0)) * config.scaling_factor
 
-    def decode_glyphs(self, latents: Tensor, source: Tensor) -> Tensor:
-        """Glyphs in [-1, 1] from their latents and source cells, through the BNR if there is one."""
+    def decode_glyphs(self, latents: Tensor, source: Tensor | None = None) -> Tensor:
+        """Glyphs in [-1, 1] from their latents. Given their source cells, they go through the BNR if there is one."""
         config = self.vae.config
         latents = latents / config.scaling_factor + (config.shift_factor or 0)
         images = self.vae.decode(latents.to(self.vae.dtype)).sample
-        if self.bnr is not None:
+        if self.bnr is not None and source is not None:
             pair = (image.mean(1, keepdim=True).to(self.bnr.dtype) for image in (images, self._vae_pixels(source)))
             images = self.bnr(*(image.expand(-1, self.bnr.config.in_channels, -1, -1) for image in pair))
         return images.clamp(-1, 1)

@@ -148,12 +148,10 @@ def _draw(
 ) -> Iterator[tuple[str, str, list[Cell], tuple[int, float] | None]]:
     """The split, the setting, its glyphs, and what tuning cost in parameters and seconds."""
     from .loading import tune_with_progress
-    from .painter import glyph_generator
 
     for split, text in texts.items():
         yield split, "the true glyph", list(map(face.cell, text)), None
         yield split, "the source glyph", source.cells(text), None
-    bnr = getattr(pipe, "bnr", None)
     for count in shots:
         chars = "".join(filter(face.has, pool))[:count]
         references = list(map(face.cell, chars))
@@ -166,16 +164,31 @@ def _draw(
                 pipe.load_lora_weights(adapter)
                 setting, style = f"{setting}, tuned: {recipe.strategy}", pipe.default_style
             for split, text in texts.items():
-                for suffix, own_bnr in [("", bnr), *[(", no BNR", None)] * (compare_bnr and bnr is not None)]:
-                    if bnr is not None:
-                        pipe.register_modules(bnr=own_bnr)
-                    options = {"num_inference_steps": steps, "generator": [glyph_generator(seed, c) for c in text]}
-                    images = pipe(source_images=source.cells(text), style=style, **options).images
-                    yield split, setting + suffix, list(map(np.asarray, images)), cost
-            if bnr is not None:
-                pipe.register_modules(bnr=bnr)
+                for suffix, glyphs in _sample(pipe, source.cells(text), text, style, seed, steps, compare_bnr).items():
+                    yield split, setting + suffix, glyphs, cost
             if recipe:
                 pipe.unload_lora_weights()
+
+
+def _sample(
+    pipe: Any, sources: list[Cell], text: str, style: Any, seed: int, steps: int | None, compare_bnr: bool
+) -> dict[str, list[Cell]]:
+    """The glyphs and, if asked, the same latents decoded without the BNR, by what to add to the setting's name."""
+    import torch
+
+    from ..pipelines.images import cells_to_tensor, postprocess
+    from .painter import glyph_generator
+
+    options = {"style": style, "num_inference_steps": steps, "generator": [glyph_generator(seed, c) for c in text]}
+    if not compare_bnr or pipe.bnr is None:
+        return {"": list(map(np.asarray, pipe(source_images=sources, **options).images))}
+    latents = pipe(source_images=sources, output_type="latent", **options).images
+    with torch.no_grad():
+        decoded = {
+            suffix: pipe.decode_glyphs(latents, own)
+            for suffix, own in (("", cells_to_tensor(sources)), (", no BNR", None))
+        }
+    return {suffix: list(map(np.asarray, postprocess(images, "pil"))) for suffix, images in decoded.items()}
 
 
 def _scorers(
