@@ -164,7 +164,9 @@ def _draw(
                 pipe.load_lora_weights(adapter)
                 setting, style = f"{setting}, tuned: {recipe.strategy}", pipe.default_style
             for split, text in texts.items():
-                for suffix, glyphs in _sample(pipe, source.cells(text), text, style, seed, steps, compare_bnr).items():
+                with hardware.autocast():
+                    drawn = _sample(pipe, source.cells(text), text, style, seed, steps, compare_bnr)
+                for suffix, glyphs in drawn.items():
                     yield split, setting + suffix, glyphs, cost
             if recipe:
                 pipe.unload_lora_weights()

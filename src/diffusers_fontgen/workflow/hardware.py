@@ -40,6 +40,10 @@ class Hardware:
         dtype = torch.bfloat16 if torch.cpu._is_avx512_bf16_supported() else torch.float32
         return cls(device, dtype, 8, min(_cores(), _MOST_WORKERS))
 
+    def autocast(self) -> torch.autocast:
+        """Run a float32 model in this machine's precision."""
+        return torch.autocast(self.device.type, self.dtype, enabled=self.dtype != torch.float32)
+
     def map(self, work: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
         """`map` on the workers, in order, never far ahead of the consumer."""
         threads = torch.get_num_threads()
