@@ -1,4 +1,4 @@
-"""Rebuild docs/images/showcase.png: for some held-out fonts, eight references beside text in the font built from them."""
+"""Rebuild docs/images/showcase.png: eight references of some held-out fonts, beside text built from them."""
 
 import sys
 import tempfile
