@@ -47,3 +47,8 @@ def fingerprint(parts: Iterable[bytes]) -> str:
         digest.update(len(part).to_bytes(8))
         digest.update(part)
     return digest.hexdigest()[:32]
+
+
+def derived_seed(*parts: str) -> int:
+    """A seed for torch that depends on these texts alone."""
+    return int(fingerprint(part.encode() for part in parts)[:15], 16)

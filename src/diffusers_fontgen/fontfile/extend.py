@@ -14,7 +14,7 @@ from ..glyphs.face import COPYRIGHT, LICENCE, Face
 from ..glyphs.outline import Glyph
 from ..glyphs.regions import code_page_bits
 from .design import MAX_GLYPHS, FontDesign, glyph_name
-from .names import name_records, postscript_name
+from .names import STYLE, name_records, postscript_name
 from .packing import MOST_NAMED_GLYPHS, character_maps, pack_cff, pack_truetype, union_box
 
 # A signature no longer holds, and the others have an entry for each glyph.
@@ -139,7 +139,7 @@ def _add_metrics(font: TTFont, glyphs: Mapping[str, Glyph], boxes: np.ndarray, m
 
 
 def _rename(font: TTFont, face: Face, design: FontDesign) -> None:
-    table, style = font["name"], font["name"].getDebugName(2) or "Regular"
+    table, style = font["name"], font["name"].getDebugName(2) or STYLE
     for name_id in _FAMILY_NAME_IDS:
         table.removeNames(nameID=name_id)
     for (name_id, language), text in name_records(design.family, design.region, design.credits, style).items():

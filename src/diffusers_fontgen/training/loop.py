@@ -21,7 +21,7 @@ from tqdm.auto import tqdm
 
 from ..data.corpus import Corpus
 from ..errors import FontgenError
-from ..files import check_writable, fingerprint
+from ..files import check_writable, derived_seed
 from ..pipelines.images import postprocess
 from ..remote import prepare_repo, upload
 from .checkpoints import find_checkpoint, load_checkpoint, save_checkpoint
@@ -74,7 +74,7 @@ def train(task_class: type[Task], args: Namespace) -> None:
     report = _Report(accelerator, output, samples)
     steps = range(first, args.max_train_steps)
     for step in tqdm(steps, initial=first, total=args.max_train_steps, disable=not accelerator.is_local_main_process):
-        torch.manual_seed(int(fingerprint([repr((args.seed, step, accelerator.process_index)).encode()])[:15], 16))
+        torch.manual_seed(derived_seed(repr((args.seed, step, accelerator.process_index))))
         rate = rate_at(step, args.max_train_steps, args.lr_warmup_steps)
         for optimizer, own_peaks in zip(optimizers, peaks):
             for group, peak in zip(optimizer.param_groups, own_peaks):

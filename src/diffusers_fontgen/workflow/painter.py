@@ -13,7 +13,7 @@ from PIL import Image
 from ..adapters.file import WEIGHT_NAME
 from ..adapters.recipes import Recipe
 from ..errors import TraceError
-from ..files import fingerprint
+from ..files import derived_seed
 from ..fontfile.trace import trace, warm_up
 from ..glyphs.cell import PAPER, encode_png
 from ..pipelines.images import cells_to_tensor
@@ -25,7 +25,7 @@ from .work_folder import DrawnGlyph
 
 def glyph_generator(seed: int, char: str) -> torch.Generator:
     """A glyph's own noise. It is drawn on the CPU, so it is the same on every device."""
-    return torch.Generator().manual_seed(int(fingerprint([str(seed).encode(), char.encode()])[:15], 16))
+    return torch.Generator().manual_seed(derived_seed(str(seed), char))
 
 
 class Painter:
