@@ -1,6 +1,7 @@
 """Finding a saved pipeline, in a folder or on the Hub, and reading its index. No torch, and no code is run."""
 
 import json
+import threading
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +13,9 @@ INDEX = "model_index.json"
 PACKAGE = "diffusers_fontgen"
 FORMAT_KEY, FORMAT_VERSION = "_fontgen_format", 1
 _LIBRARIES = (None, "diffusers", "transformers", PACKAGE)
+
+# While a model loads, the libraries patch torch for the whole process: no other thread may make layers meanwhile.
+MAKING_LAYERS = threading.RLock()
 
 
 def fetch(name: StrPath, **hub_options: Any) -> Path:

@@ -13,6 +13,7 @@ from peft.functional import get_peft_model_state_dict, inject_adapter_in_model, 
 from peft.tuners.tuners_utils import BaseTunerLayer
 from torch import nn
 
+from ..checkpoints import MAKING_LAYERS
 from ..errors import InputError
 from ..files import fingerprint
 from .recipes import STRATEGIES
@@ -71,7 +72,7 @@ def inject(pipeline: Any, strategy: str, rank: int, name: str) -> None:
         model = getattr(pipeline, component)
         trainable = {parameter: parameter.requires_grad for parameter in model.parameters()}
         model.__dict__.setdefault("_trainable_before_peft", trainable)
-        with warnings.catch_warnings():
+        with MAKING_LAYERS, warnings.catch_warnings():
             # PEFT warns of a second adapter, and of a norm having no features.
             warnings.simplefilter("ignore")
             inject_adapter_in_model(config, model, name)

@@ -10,6 +10,7 @@ from ..fontfile.output import as_face, check_output, save_font
 from ..glyphs.charsets import BASE, Spec, is_square, unique, without
 from .drawing import draw_missing
 from .job import ReferenceInputs, Settings, input_paths, plan_job
+from .progress import Progress, announce
 from .work_folder import SUFFIX, WorkFolder
 
 
@@ -41,6 +42,7 @@ def build_font(
     output: StrPath,
     chars: Spec = "gb2312",
     *,
+    text: str | None = None,
     name: str | None = None,
     pipeline: str | None = None,
     model: StrPath | None = None,
@@ -51,7 +53,7 @@ def build_font(
     device: str | None = None,
     region: str | None = None,
     source_font: StrPath | None = None,
-    progress: bool = True,
+    progress: Progress = True,
 ) -> BuildResult:
     """Make a font of `chars`, with ASCII and CJK punctuation, in the style of `references`.
 
@@ -61,6 +63,7 @@ def build_font(
         references: Glyph images, folders of them or font files. With an adapter, None will do.
         output: Ends in .ttf, .otf, .woff2 or .ufo. It is replaced only once the new font is whole.
         chars: A set's name, literal text, `U+4E00-9FA5` ranges, a text file, or a list of those.
+        text: What is written in a photo that is not of a template, in reading order.
         name: The family name. By default, the output's.
         pipeline: "sld" or "attr". By default, that of `model`, else "sld".
         model: A saved pipeline's folder or Hub repo id. By default, the bundled one.
@@ -70,6 +73,8 @@ def build_font(
         device: By default, a GPU if there is one.
         region: "sc", "tc", "jp" or "kr". By default, that of the named set, else "sc".
         source_font: Gives the structure of the characters that it has; the bundled font gives the rest.
+        progress: Whether to show bars, or a function to call with the stage, what is done of it and its total.
+            Whatever that raises stops the job, which can be resumed.
 
     Raises:
         InputError: Something given cannot be used. Nothing has been drawn or replaced.
@@ -77,13 +82,14 @@ def build_font(
     path = Path(output).expanduser()
     settings = Settings(pipeline, model, adapter, tune, seed, steps, device, region, source_font)
     family = check_font_output(path, name, references, settings)
-    job = plan_job(references, chars, settings)
+    job = plan_job(references, chars, settings, text)
     wanted = unique(job.chars + "".join(job.references.named_images) + BASE)
     kept = "".join(filter(job.references.has, wanted))
 
     with WorkFolder.open(path.with_suffix(SUFFIX)) as work:
         to_draw = "".join(char for char in wanted if is_square(char) and not job.references.has(char))
         tally = draw_missing(job, to_draw, work, progress)
+        announce(progress, "writing")
         # Imported late, since numba takes longer to load than any refusal should.
         from ..fontfile.assemble import assemble
         from ..fontfile.specimen import LETTERS, specimen

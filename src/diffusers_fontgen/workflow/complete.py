@@ -13,6 +13,7 @@ from ..glyphs.regions import region_of
 from .build import BuildResult, check_font_output
 from .drawing import draw_missing
 from .job import Settings, make_job
+from .progress import Progress, announce
 from .work_folder import SUFFIX, WorkFolder
 
 
@@ -31,7 +32,7 @@ def complete_font(
     device: str | None = None,
     region: str | None = None,
     source_font: StrPath | None = None,
-    progress: bool = True,
+    progress: Progress = True,
 ) -> BuildResult:
     """Write a copy of `font`, under a new family name, that also has whichever of `chars` it lacks.
 
@@ -63,6 +64,7 @@ def complete_font(
 
     with WorkFolder.open(path.with_suffix(SUFFIX)) as work:
         tally = draw_missing(job, "".join(filter(is_square, job.chars)), work, progress)
+        announce(progress, "writing")
         from ..fontfile.assemble import assemble
         from ..fontfile.specimen import specimen
 

@@ -4,13 +4,12 @@ import logging
 from dataclasses import dataclass
 from pathlib import Path
 
-from tqdm.auto import tqdm
-
 from ..errors import FontgenError
 from ..glyphs.cell import contact_sheet
 from ..glyphs.charsets import list_some
 from ..glyphs.face import FAMILY
 from .job import Job
+from .progress import Progress, stage
 from .work_folder import WorkFolder
 
 logger = logging.getLogger(__name__)
@@ -26,7 +25,7 @@ class Tally:
     adapter: Path | None
 
 
-def draw_missing(job: Job, chars: str, work: WorkFolder, progress: bool) -> Tally:
+def draw_missing(job: Job, chars: str, work: WorkFolder, progress: Progress) -> Tally:
     references = job.references
     origins = [f"{len(references.images):,} images ({len(references.named_images):,} named)"] * bool(references.images)
     origins += [f"the font {face.name(FAMILY)}" for face in references.faces]
@@ -45,12 +44,10 @@ def draw_missing(job: Job, chars: str, work: WorkFolder, progress: bool) -> Tall
         from .painter import Painter
 
         painter = Painter(job, adapter, progress)
-        with tqdm(
-            total=len(chars), initial=len(chars) - len(todo), unit="glyph", smoothing=0.02, disable=not progress
-        ) as bar:
+        with stage(progress, "drawing", len(chars), "glyph", len(chars) - len(todo)) as advance:
             for batch, glyphs in painter.paint(todo):
                 work.add(job.key, glyphs)
-                bar.update(len(batch))
+                advance(len(batch))
 
     after = work.characters(job.key)
     failed = "".join(char for char in todo if char not in after)

@@ -5,6 +5,7 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
+from functools import cache
 from typing import TypeVar
 
 import torch
@@ -62,7 +63,8 @@ class Hardware:
             torch.set_num_threads(threads)
 
 
+@cache
 def _cores() -> int:
-    """Those that torch would use, which respects OMP_NUM_THREADS, and that this process may."""
+    """Those that torch would use, which respects OMP_NUM_THREADS, and that this process may. Jobs change the former."""
     allowed = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
     return min(allowed, torch.get_num_threads())

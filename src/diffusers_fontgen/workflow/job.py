@@ -108,12 +108,12 @@ class Job:
         )
 
 
-def plan_job(references: ReferenceInputs, chars: Spec, settings: Settings) -> Job:
+def plan_job(references: ReferenceInputs, chars: Spec, settings: Settings, written: str | None = None) -> Job:
     region = settings.region or default_region(chars)
     text = parse_characters(chars, region)
     if len(set(text + BASE)) > MAX_GLYPHS - SPARE_GLYPHS:
         raise InputError(f"{len(set(text)):,} characters are too many: a font holds {MAX_GLYPHS:,} glyphs in all")
-    return make_job(read_references(references, region) if references else None, text, region, settings)
+    return make_job(read_references(references, region, *[written] * bool(written)) if references else None, text, region, settings)
 
 
 def make_job(given: References | None, text: str, region: str, settings: Settings, completing: bool = False) -> Job:

@@ -5,7 +5,6 @@ from typing import Any
 import torch
 from diffusers.utils import logging as diffusers_logging
 from safetensors import SafetensorError
-from tqdm.auto import tqdm
 from transformers.utils import logging as transformers_logging
 
 import diffusers_fontgen
@@ -13,10 +12,12 @@ import diffusers_fontgen
 from ..adapters.file import Adapter
 from ..adapters.recipes import Recipe
 from ..adapters.tuning import tune
+from ..checkpoints import MAKING_LAYERS
 from ..errors import InputError, first_line
 from ..files import StrPath
 from ..glyphs.examples import Examples
 from .hardware import Hardware
+from .progress import Progress, stage
 
 
 def load_pipeline(class_name: str, model: StrPath) -> Any:
@@ -24,7 +25,8 @@ def load_pipeline(class_name: str, model: StrPath) -> Any:
     try:
         for library in libraries:
             library.disable_progress_bar()
-        pipeline = getattr(diffusers_fontgen, class_name).from_pretrained(model)
+        with MAKING_LAYERS:
+            pipeline = getattr(diffusers_fontgen, class_name).from_pretrained(model)
     except (OSError, ValueError, SafetensorError) as error:
         raise InputError(f"cannot load the model {model}: {first_line(error)}") from error
     finally:
@@ -35,11 +37,8 @@ def load_pipeline(class_name: str, model: StrPath) -> Any:
 
 
 def tune_with_progress(
-    pipeline: Any, examples: Examples, recipe: Recipe, seed: int, hardware: Hardware, progress: bool
+    pipeline: Any, examples: Examples, recipe: Recipe, seed: int, hardware: Hardware, progress: Progress
 ) -> Adapter:
-    steps = recipe.step_count(len(examples.targets))
-    with tqdm(
-        total=steps, desc=f"Tuning on {len(examples.targets):,} references", unit="step", disable=not progress
-    ) as bar:
+    with stage(progress, "tuning", recipe.step_count(len(examples.targets)), "step") as advance:
         bfloat16 = hardware.dtype == torch.bfloat16
-        return tune(pipeline, examples, recipe, seed=seed, bfloat16=bfloat16, on_step=lambda *_: bar.update())
+        return tune(pipeline, examples, recipe, seed=seed, bfloat16=bfloat16, on_step=lambda *_: advance(1))

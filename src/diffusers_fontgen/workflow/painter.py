@@ -20,6 +20,7 @@ from ..pipelines.images import cells_to_tensor
 from .hardware import Hardware
 from .job import Job
 from .loading import load_pipeline, tune_with_progress
+from .progress import Progress
 from .work_folder import DrawnGlyph
 
 
@@ -29,7 +30,7 @@ def glyph_generator(seed: int, char: str) -> torch.Generator:
 
 
 class Painter:
-    def __init__(self, job: Job, adapter_folder: Path | None, progress: bool) -> None:
+    def __init__(self, job: Job, adapter_folder: Path | None, progress: Progress) -> None:
         """If the job tunes, its adapter is taken from `adapter_folder`, or else tuned and saved there."""
         self.job, self.hardware = job, Hardware.choose(job.settings.device)
         with ThreadPoolExecutor(1) as background:

@@ -12,6 +12,7 @@ from ..glyphs.charsets import Spec, is_square, without
 from ..glyphs.references import image_name
 from .drawing import draw_missing
 from .job import ReferenceInputs, Settings, input_paths, plan_job
+from .progress import Progress
 from .work_folder import SUFFIX, WorkFolder
 
 
@@ -20,6 +21,7 @@ def sample_glyphs(
     output: StrPath,
     chars: Spec,
     *,
+    text: str | None = None,
     pipeline: str | None = None,
     model: StrPath | None = None,
     adapter: StrPath | None = None,
@@ -29,7 +31,7 @@ def sample_glyphs(
     device: str | None = None,
     region: str | None = None,
     source_font: StrPath | None = None,
-    progress: bool = True,
+    progress: Progress = True,
 ) -> dict[str, Path]:
     """Write `U+6C38.png` and so on into the folder `output`, and return each character's file.
 
@@ -44,7 +46,7 @@ def sample_glyphs(
         for path in input_paths(references, settings)
     ):
         raise InputError(f"{output} holds the references; write the samples to another folder")
-    job = plan_job(references, chars, settings)
+    job = plan_job(references, chars, settings, text)
     squares = "".join(char for char in job.chars if is_square(char) and job.source.face_for(char))
 
     def write(char: str, png: bytes) -> Path:

@@ -17,6 +17,7 @@ from ..glyphs.regions import region_of
 from ..glyphs.source import SourceFont
 from ..remote import prepare_repo, upload
 from .job import ReferenceInputs, Settings, find_model, input_paths
+from .progress import Progress
 
 if TYPE_CHECKING:
     from ..pipelines.sld_font import SLDFontPipeline
@@ -40,7 +41,7 @@ class TuningJob:
 
 
 def plan_tuning(
-    references: ReferenceInputs, output: StrPath, settings: Settings, repo_id: str | None, public: bool
+    references: ReferenceInputs, output: StrPath, settings: Settings, repo_id: str | None, public: bool, text: str | None = None
 ) -> TuningJob:
     folder = Path(output).expanduser()
     check_writable(folder / WEIGHT_NAME)
@@ -48,7 +49,7 @@ def plan_tuning(
         raise InputError(f"{folder} has a README.md that is not an adapter's; write the adapter to a folder of its own")
     if folder.resolve() in input_paths(references, settings):
         raise InputError(f"{output} holds the references; write the adapter to another folder")
-    read = read_references(references or [], settings.region or "sc")
+    read = read_references(references or [], settings.region or "sc", *[text] * bool(text))
     region = settings.region or next(filter(None, map(region_of, read.faces)), "sc")
     examples = gather_examples(read, SourceFont(region, settings.source_font), MAX_EXAMPLES)
     if not examples.targets:
@@ -83,6 +84,7 @@ def tune_adapter(
     references: ReferenceInputs,
     output: StrPath,
     *,
+    text: str | None = None,
     strategy: str = "style",
     preset: str = "default",
     steps: int | None = None,
@@ -94,7 +96,7 @@ def tune_adapter(
     source_font: StrPath | None = None,
     push_to_hub: str | None = None,
     public: bool = False,
-    progress: bool = True,
+    progress: Progress = True,
 ) -> Path:
     """Tune SLD-Font on named references, and write the adapter, a specimen and a model card into the folder `output`.
 
@@ -107,7 +109,7 @@ def tune_adapter(
     """
     recipe = Recipe(strategy, preset, steps, learning_rate)
     settings = Settings("sld", model, seed=seed, device=device, region=region, source_font=source_font)
-    job = plan_tuning(references, output, settings, push_to_hub, public)
+    job = plan_tuning(references, output, settings, push_to_hub, public, text)
     from .hardware import Hardware
     from .loading import load_pipeline, tune_with_progress
 
