@@ -1,12 +1,15 @@
 """A glyph dataset held as tensors on the training device, so that making a batch never waits for the CPU."""
 
+import copy
 import io
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
 import torch
+import torch.nn.functional as F
 from PIL import Image
 from torch import Tensor
 
@@ -62,6 +65,26 @@ class Corpus:
         for index, own in enumerate(pens.get("strokes", ())):
             strokes[index, : len(own)] = own
         self._strokes = on_device(strokes)
+
+    def only(self, faces: Collection[str]) -> "Corpus":
+        """The same glyphs, of which `groups` draws on these faces alone."""
+        part = copy.copy(self)
+        part._weights = self._weights * torch.tensor([face in faces for face in self.faces]).to(self._weights)
+        return part
+
+    def look_alikes(self, characters: Tensor) -> Tensor:
+        """For each character, the source glyph of the other that is most like it, `[N, 1, 128, 128]`."""
+        rows, shapes = self._source_shapes
+        likeness = (shapes[characters] @ shapes.T).scatter(1, characters[:, None], -1)
+        return self._sources[rows[likeness.argmax(1)], None] / 127.5 - 1
+
+    @cached_property
+    def _source_shapes(self) -> tuple[Tensor, Tensor]:
+        """Each character's first source glyph, and that glyph as a short unit vector."""
+        rows = self._labels.new_zeros(len(self.characters))
+        rows.scatter_reduce_(0, self._labels, self._source_of, "amin", include_self=False)
+        small = torch.cat([F.avg_pool2d(255 - self._sources[part].float(), 8) for part in rows.split(256)]).flatten(1)
+        return rows, F.normalize(small - small.mean(0))
 
     def groups(self, count: int, size: int, augment: bool = True) -> Groups:
         """Random groups. Augmented, most fonts are altered, and some groups are drawn by a random pen."""

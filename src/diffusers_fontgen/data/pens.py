@@ -4,6 +4,7 @@ import torch
 from torch import Tensor
 
 from ..glyphs.cell import CELL
+from .skeleton import painted
 from .styles import random_amount
 
 _STROKES_AT_ONCE = 4
@@ -37,8 +38,19 @@ def draw_pen_strokes(medians: Tensor) -> Tensor:
     time = torch.linspace(0, 1, medians.shape[-2], device=medians.device)[:, None]
     paths = _paths(medians, time)
     points = torch.cat([paths, _radii(paths, time)], dim=-1).nan_to_num(-CELL)
-    centres = torch.arange(CELL, device=medians.device) + 0.5
-    ink = medians.new_zeros(*medians.shape[:2], CELL, CELL)
+    return _ink_by_segments(points) if points.is_cpu else _ink_at_once(points)
+
+
+def _ink_by_segments(points: Tensor) -> Tensor:
+    """Visit only the pixels near each segment, which suits a CPU."""
+    starts, ends = (part.flatten(2, 3).flatten(0, 1).numpy() for part in (points[..., :-1, :], points[..., 1:, :]))
+    ink = torch.stack([torch.from_numpy(painted(*own, CELL)) for own in zip(starts, ends)])
+    return ink.unflatten(0, points.shape[:2])
+
+
+def _ink_at_once(points: Tensor) -> Tensor:
+    centres = torch.arange(CELL, device=points.device) + 0.5
+    ink = points.new_zeros(*points.shape[:2], CELL, CELL)
     for strokes in points.split(_STROKES_AT_ONCE, dim=2):
         # Each is [G, K, segments, 1, 1].
         x, y, radius = strokes[..., :-1, :].flatten(2, 3)[..., None, None].unbind(3)

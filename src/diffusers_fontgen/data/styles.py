@@ -21,7 +21,12 @@ def _happens(like: Tensor, chance: float) -> Tensor:
 
 
 def _grown(ink: Tensor, height: int = 3, width: int = 3) -> Tensor:
-    return F.max_pool2d(ink, (height, width), 1, (height // 2, width // 2))
+    """Max pooling over 3 pixels or 1, by shifts, since `max_pool2d` is many times slower on a CPU."""
+    for axis in [-2] * (height > 1) + [-1] * (width > 1):
+        old, ink, rest = ink, ink.clone(), ink.shape[axis] - 1
+        ink.narrow(axis, 0, rest).clamp_(min=old.narrow(axis, 1, rest))
+        ink.narrow(axis, 1, rest).clamp_(min=old.narrow(axis, 0, rest))
+    return ink
 
 
 def _coordinates(ink: Tensor) -> tuple[Tensor, Tensor]:
@@ -84,6 +89,15 @@ def _decorated(ink: Tensor) -> Tensor:
 
 def alter(ink: Tensor) -> Tensor:
     return torch.where(_happens(ink, _ALTERED_SHARE), _decorated(_reweighted(_reshaped(ink))), ink)
+
+
+def loosened(ink: Tensor) -> Tensor:
+    """Bend half of the groups, each glyph in its own way, as a loose hand does."""
+    single = ink.flatten(0, 1)[:, None]
+    x, y = _coordinates(single)
+    bend = torch.randn(*ink.shape[:2], 2, 6, 6, device=ink.device) * random_amount(ink, 0.01, 0.04, 0.5)[..., None]
+    bend = F.interpolate(F.interpolate(bend.flatten(0, 1), 24, mode="bicubic"), ink.shape[-1], mode="bilinear")
+    return _resampled(single, x + bend[:, :1], y + bend[:, 1:]).view_as(ink)
 
 
 def jitter(ink: Tensor) -> Tensor:
