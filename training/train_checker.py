@@ -22,9 +22,9 @@ from diffusers_fontgen.training.loop import train
 from diffusers_fontgen.training.task import Task
 
 BUNDLED = {
-    "max_train_steps": 6000,
+    "max_train_steps": 7500,
     "train_batch_size": 32,
-    "learning_rate": 4e-3,
+    "learning_rate": 5e-3,
     "lr_warmup_steps": 50,
     "weight_decay": 0.05,
     "held_back_faces": [
@@ -139,7 +139,7 @@ class CheckerTask(Task):
 def parse_args(input_args: list[str] | None = None) -> argparse.Namespace:
     parser = training_parser(__doc__)
     add = parser.add_argument
-    add("--block_out_channels", type=int, nargs=3, default=[32, 64, 96])
+    add("--block_out_channels", type=int, nargs=3, default=[48, 64, 96])
     add("--held_back_faces", nargs="+", help="their families are not trained on, and set the threshold")
     add("--skipped_faces", nargs="*", help="their families are not used at all")
     add("--false_alarms", type=float, default=0.02, help="the share of held-back glyphs above the threshold")

@@ -14,6 +14,7 @@ from ..glyphs.cell import CELL
 from .skeleton import Floats, along, skeleton, stroke_through, without
 
 _TRIES = 8
+_CRISP_SHARE = 0.5
 # A fault changes at least the ink of a stroke this long, in pixels.
 _SHORTEST_FAULT = 8
 
@@ -43,7 +44,7 @@ class Editor:
     def fault(self, edit: "Edit") -> Floats | None:
         """The edit, tried until it changes enough to be a fault."""
         for _ in range(_TRIES):
-            edited = edit(self)
+            edited = self._maybe_crisp(edit(self))
             if (np.abs(edited - self.ink) > 0.4).sum() >= _SHORTEST_FAULT * min(max(self.width, 3), 8):
                 return edited
         return None
@@ -72,10 +73,12 @@ class Editor:
         middle = path[:, :2].mean(0)
         if self.random.random() < 0.25:
             stroke, middle = stroke.T, middle[::-1]
+        # Outside the glyph's own bounds, a stroke would be too easy to see.
+        low, high = self.points[:, :2].min(0) + 4, self.points[:, :2].max(0) - 4
         for _ in range(_TRIES):
-            place = np.clip(self._point()[:2] + self.random.normal(0, 8, 2), 14, CELL - 14)
+            place = np.clip(self._point()[:2] + self.random.normal(0, 9, 2), np.minimum(low, 44), np.maximum(high, 84))
             copy = _shifted(stroke, *(place - middle).astype(int))
-            if np.vdot(copy, self.ink) < 0.35 * copy.sum():
+            if np.vdot(copy, self.ink) < 0.4 * copy.sum():
                 return np.maximum(self.ink, copy)
         return self.ink
 
@@ -94,6 +97,20 @@ class Editor:
             other = np.clip((other - 0.5) * self.random.uniform(1, 2.5) + 0.5, 0, 1)
         return self._blend(other, self._patch(12, 34))
 
+    def averaged(self) -> Floats:
+        """The sharpened mean of three places for a part, as from an unsure model: thin strokes and gaps vanish."""
+        angle, distance = self.random.uniform(0, np.pi), self.width * self.random.uniform(0.45, 0.9) + 1
+        right, down = (round(min(distance, 8) * turn(angle)) for turn in (np.cos, np.sin))
+        mean = ndimage.uniform_filter(self.ink + _shifted(self.ink, right, down) + _shifted(self.ink, -right, -down), 3)
+        level = self.random.uniform(1.3, 2.1) + 0.15 * self._cloud()
+        return self._blend(np.clip((mean - level) * self.random.uniform(1, 3) + 0.5, 0, 1), self._patch(14, 60))
+
+    def several(self) -> Floats:
+        """A glyph that fails seldom fails in one place only."""
+        edits = [pick(FAULTS, self.random) for _ in range(self.random.integers(2, 5))]
+        changes = [edit(self) - self.ink for edit in edits if edit is not Editor.several]
+        return np.clip(sum(changes, self.ink), 0, 1)
+
     def untouched(self) -> Floats:
         return self.ink
 
@@ -102,7 +119,7 @@ class Editor:
         path = self._stroke()
         rest = without(self.ink, self.points, path)
         stroke = np.maximum(self.ink - rest, np.minimum(self.ink, along(path, CELL, 0.3)))
-        return np.maximum(rest, _shifted(stroke, *self.random.integers(-2, 3, 2)))
+        return self._maybe_crisp(np.maximum(rest, _shifted(stroke, *self.random.integers(-2, 3, 2))))
 
     def frayed(self) -> Floats:
         """Grey, uneven edges in one part, which leave the strokes as they were."""
@@ -112,6 +129,13 @@ class Editor:
     def _filled(self) -> Floats:
         soft = ndimage.uniform_filter(ndimage.grey_closing(self.ink, int(self.random.integers(7, 14))), 3)
         return np.maximum(self.ink, np.clip(3 * soft - 1.4, 0, 1))
+
+    def _maybe_crisp(self, edited: Floats) -> Floats:
+        """Smooth, black edges where the ink changed: the generator often draws a wrong stroke with confidence."""
+        if self.random.random() > _CRISP_SHARE:
+            return edited
+        changed = np.minimum(4 * ndimage.uniform_filter(np.abs(edited - self.ink), 3), 1)
+        return edited + changed * (np.clip(3 * ndimage.uniform_filter(edited, 3) - 0.9, 0, 1) - edited)
 
     def _point(self) -> Floats:
         return self.points[self.random.integers(len(self.points))]
@@ -143,14 +167,16 @@ Edit = Callable[[Editor], Floats]
 
 # Each with its share.
 FAULTS: dict[Edit, float] = {
-    Editor.erased: 0.32,
-    Editor.broken: 0.10,
-    Editor.faded: 0.08,
-    Editor.dropped: 0.06,
-    Editor.added: 0.19,
-    Editor.ghosted: 0.05,
-    Editor.fused: 0.10,
-    Editor.garbled: 0.10,
+    Editor.erased: 0.26,
+    Editor.broken: 0.09,
+    Editor.faded: 0.06,
+    Editor.dropped: 0.04,
+    Editor.added: 0.17,
+    Editor.ghosted: 0.03,
+    Editor.fused: 0.08,
+    Editor.garbled: 0.07,
+    Editor.averaged: 0.11,
+    Editor.several: 0.09,
 }
 HARMLESS: dict[Edit, float] = {Editor.untouched: 0.5, Editor.moved: 0.3, Editor.frayed: 0.2}
 

@@ -124,7 +124,7 @@ class GlyphChecker(ModelMixin, ConfigMixin):
     """
 
     @register_to_config
-    def __init__(self, block_out_channels: Sequence[int] = (32, 64, 96), threshold: float = 0.5) -> None:
+    def __init__(self, block_out_channels: Sequence[int] = (48, 64, 96), threshold: float = 0.5) -> None:
         super().__init__()
         fine, middle, coarse = block_out_channels
         self.stem = nn.Sequential(_layer(2 * _PATCH**2, fine), _layer(fine, fine))
