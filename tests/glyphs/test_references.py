@@ -131,7 +131,7 @@ def test_litter_in_a_folder_is_ignored(tmp_path):
         (lambda path: Image.new("L", (64, 64), 250).save(path), "is blank"),
         (lambda path: Image.new("L", (64, 64), 0).save(path), "is blank"),
         (lambda path: Image.new("RGBA", (64, 64)).save(path), "is blank"),
-        (lambda path: Image.new("1", (9000, 9000)).save(path), "over the limit"),
+        (lambda path: Image.new("1", (16000, 16000)).save(path), "over the limit"),
     ],
 )
 def test_an_unusable_reference_is_refused_by_name(tmp_path, make, message):

@@ -27,9 +27,13 @@ _OTHER_SQUARE = (
 )
 _IS_HAN = re.compile(f"[{_HAN}]")
 _IS_SQUARE = re.compile(f"[{_HAN}{_KANA}{_HANGUL}{_OTHER_SQUARE}]")
-_VARIATION_SELECTOR = re.compile("[\ufe00-\ufe0f\U000e0100-\U000e01ef]")
+VARIATION_SELECTOR = re.compile("[\ufe00-\ufe0f\U000e0100-\U000e01ef]")
 _RANGE = re.compile(r"U\+([0-9A-F]{2,6})(?:(?:-|–|\.\.)(?:U\+)?([0-9A-F]{2,6}))?", re.IGNORECASE)
 _SEPARATOR = re.compile(r"[\s,]+|(?<![Uu])\+")
+_DECOMPOSED = re.compile("[\u3041-\u30ff][\u3099\u309a]|[\u1100-\u11ff]{2,3}|[A-Za-z][\u0300-\u036f]{1,2}")
+_BETWEEN_ITEMS = ",，、;；\"'"
+_LIST_MARKS = re.compile(f"[{_BETWEEN_ITEMS}]")
+_LIST_ITEM = re.compile(rf"{_RANGE.pattern}|[^\s{_BETWEEN_ITEMS}]", re.IGNORECASE)
 _LOOKS_LIKE_A_FILE = re.compile(r"\.[A-Za-z][A-Za-z0-9]{1,4}$|^(?:\.{0,2}|~|[A-Za-z]:|[\w.-]+)[/\\]", re.ASCII)
 
 
@@ -114,11 +118,32 @@ def parse_characters(spec: Spec, region: str = "sc") -> str:
 
     Code points stay as given: normalising would turn U+F900 into U+8C48.
     """
-    text = "".join(_expand(part, region) for part in _parts(spec))
-    chars = without(text, (char for char in set(text) if not _is_visible(char)))
+    chars = _visible("".join(_expand(part, region) for part in _parts(spec)))
     if not chars:
         raise InputError(f"there are no characters in {', '.join(repr(str(part)) for part in _parts(spec))}")
     return chars
+
+
+def written_characters(text: str) -> str:
+    """The glyphs that a text has when it is written down. It is never a set's name, a range or a file."""
+    return _visible(_without_separators(text))
+
+
+def _visible(text: str) -> str:
+    return _composed(without(text, (char for char in set(text) if not _is_visible(char))))
+
+
+def _composed(text: str) -> str:
+    """Join が, 한 and é where macOS has taken them apart. Han characters are never among these."""
+    return _DECOMPOSED.sub(lambda parts: unicodedata.normalize("NFC", parts[0]), text)
+
+
+def _without_separators(text: str) -> str:
+    """Drop the commas and quotes of a list such as `永，和，九` or a spreadsheet's column. Prose keeps its own."""
+    unmarked = _composed(without(text, (char for char in set(text) if not _is_visible(char) and not char.isspace())))
+    items = _LIST_ITEM.sub("一", unmarked)
+    is_list = "一一" not in items and items.count("一") > 1
+    return _LIST_MARKS.sub(" ", text) if is_list else text
 
 
 def _parts(spec: Spec) -> Sequence[StrPath]:
@@ -126,9 +151,7 @@ def _parts(spec: Spec) -> Sequence[StrPath]:
 
 
 def _is_visible(char: str) -> bool:
-    return unicodedata.category(char) not in ("Cc", "Cf", "Cs", "Zl", "Zp", "Zs") and not _VARIATION_SELECTOR.match(
-        char
-    )
+    return unicodedata.category(char) not in ("Cc", "Cf", "Cs", "Zl", "Zp", "Zs") and not VARIATION_SELECTOR.match(char)
 
 
 def _set_name(word: str) -> str | None:
@@ -138,10 +161,11 @@ def _set_name(word: str) -> str | None:
 def _expand(part: StrPath, region: str) -> str:
     text = os.fspath(part)
     if not isinstance(part, str) or (not _set_name(text) and os.path.isfile(text)) or _LOOKS_LIKE_A_FILE.search(text):
-        return _expand_ranges(_read_list(Path(text).expanduser(), region))
+        return _expand_ranges(_without_separators(_read_list(Path(text).expanduser(), region)).replace(",", " "))
     if name := _set_name(re.sub(r"\s", "", text)):
         return named_set(name)
-    return "".join(_expand_word(word, in_text=not text.isascii()) for word in _SEPARATOR.split(text) if word)
+    words = _SEPARATOR.split(_without_separators(text))
+    return "".join(_expand_word(word, in_text=not text.isascii()) for word in words if word)
 
 
 def _expand_word(word: str, in_text: bool) -> str:
@@ -178,6 +202,6 @@ def _read_list(path: Path, region: str) -> str:
     encodings = ["utf_8", "utf_16", _LEGACY_ENCODINGS[region]]
     # A list of rare characters is no prose, so no degree of "mess" may disqualify it.
     text = from_bytes(path.read_bytes(), cp_isolation=encodings, threshold=100, preemptive_behaviour=False).best()
-    if text is None or "\0" in str(text):
+    if text is None or "\0" in str(text) or str(text).startswith(("{\\rtf", "%PDF-")):
         raise InputError(f"the character list {path} is not plain text; save it as UTF-8")
     return str(text)

@@ -51,6 +51,16 @@ def fit_references(drawings: Sequence[Drawing], chars: Sequence[str | None]) -> 
     return [ImageReference(*fit[:2], box_centre(fit[1].ink), fit[2]) for fit in zip(chars, drawings, sides)]
 
 
+def fit_page(drawings: Sequence[Drawing], chars: Sequence[str | None]) -> list[ImageReference]:
+    """Glyphs that were written together: however they differ in size, that is the hand and not a zoom."""
+    leads = np.array([_shows_style(char) for char in chars])
+    leads |= not leads.any()
+    extents = np.array([box_extent(drawing.ink) for drawing in drawings], float)
+    common = np.median((CELL * extents / [_usual_extent(char) for char in chars])[leads])
+    sides = np.maximum(common, CELL * extents / _LARGEST_EXTENT).tolist()
+    return [ImageReference(*fit[:2], box_centre(fit[1].ink), fit[2]) for fit in zip(chars, drawings, sides)]
+
+
 def _shows_style(char: str | None) -> bool:
     return char is None or is_square(char)
 

@@ -5,19 +5,17 @@ from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
-from PIL import Image, ImageOps
+from PIL import Image
 from scipy import ndimage
 
-from ..errors import InputError, first_line
+from ..errors import InputError
 from .cell import PAPER, Box, Cell, ink_box
+from .pictures import LEAST_CONTRAST, Picture, as_picture, read_pictures
 
-IMAGE_SUFFIXES = (".png", ".jpg", ".jpeg", ".jfif", ".webp", ".bmp", ".gif", ".tif", ".tiff", ".avif")
-MAX_PIXELS = 80_000_000
-
-_FORMATS = ("PNG", "JPEG", "WEBP", "BMP", "GIF", "TIFF", "AVIF")
 _WORKING_SIZE = 2048
 _KEPT_SIZE = 320
-_LEAST_CONTRAST = 0.15
+_LEAST_GRAIN = 0.008
+_SMALLEST_PHOTO = 48
 _SPECK_SHARE = 0.002
 
 Plane = NDArray[np.float32]
@@ -32,6 +30,18 @@ class Drawing:
     ink: Box
     size: tuple[int, int]
 
+    @property
+    def shows_several(self) -> bool:
+        """Whether the marks are many, and all too small for the whole to be one glyph."""
+        strokes = self.pixels < 160
+        marks = ndimage.find_objects(ndimage.label(strokes, np.ones((3, 3)))[0])
+        if len(marks) < 4:
+            return False
+        largest = max(side.stop - side.start for mark in marks for side in mark)
+        # By where most of the ink is, so that a stray blot does not count.
+        short, long = sorted(np.ptp(np.percentile(np.nonzero(strokes), (2, 98), axis=1), axis=0))
+        return bool(largest < (0.55 if long > 1.9 * short else 0.34) * long)
+
     def resample(self, centre: tuple[float, float], side: float, size: int) -> Cell:
         """The square of `side` pixels around `centre`, as an image `size` across."""
         left, top, right, _ = self.pixels_box
@@ -44,24 +54,31 @@ class Drawing:
 
 
 def read_drawing(path: Path) -> Drawing:
-    try:
-        with Image.open(path, formats=_FORMATS) as image:
-            return clean_drawing(image, str(path))
-    except InputError:
-        raise
-    except Image.DecompressionBombError as error:
-        raise InputError(f"{path} is over the limit of {MAX_PIXELS // 10**6} megapixels") from error
-    except (OSError, SyntaxError, ValueError) as error:
-        raise InputError(f"{path} cannot be read as an image: {first_line(error)}") from error
+    return find_drawing(next(read_pictures(path)))
 
 
 def clean_drawing(image: Image.Image, label: str) -> Drawing:
-    """Find the ink, whatever the colours, light and orientation. A clean image keeps its exact greys."""
-    if image.width * image.height > MAX_PIXELS:
-        raise InputError(f"{label} is over the limit of {MAX_PIXELS // 10**6} megapixels")
-    image = ImageOps.exif_transpose(image)
-    reduction = -(-max(image.size) // _WORKING_SIZE)
-    grey = _without_specks(_ink_on_paper(_colour_planes(image, reduction)))
+    return find_drawing(as_picture(image, label))
+
+
+def find_drawing(picture: Picture) -> Drawing:
+    """Find the ink, whatever the colours and light. A clean image keeps its exact greys."""
+    reduction = picture.reduction_to(_WORKING_SIZE)
+    planes = _colour_planes(picture.image, reduction)
+    grey, is_noisy = _ink_on_paper(planes)
+    if is_noisy or _may_be_ruled(grey, planes):
+        # Imported late, since clean images have no need of OpenCV.
+        from .ink import as_grey
+        from .page import page_strokes
+
+        solid, is_ruled = page_strokes(picture.pixels(reduction), 1)
+        grey = as_grey(solid) if is_noisy or is_ruled else grey
+    grey = _without_specks(grey)
+    return drawing_of(grey, picture.label, reduction * picture.reduction, picture.size)
+
+
+def drawing_of(grey: Cell, label: str, reduction: int = 1, size: tuple[int, int] | None = None) -> Drawing:
+    """The drawing in black ink on white paper, each pixel of which is `reduction` of an image of `size`."""
     box = ink_box(grey)
     if box is None:
         raise InputError(f"{label} is blank")
@@ -69,7 +86,7 @@ def clean_drawing(image: Image.Image, label: str) -> Drawing:
     kept = Image.fromarray(grey[top : box[3] + 3, left : box[2] + 3])
     kept_box = _scaled((left, top, left + kept.width, top + kept.height), reduction)
     kept.thumbnail((_KEPT_SIZE, _KEPT_SIZE), Image.Resampling.LANCZOS)
-    return Drawing(np.asarray(kept), kept_box, _scaled(box, reduction), image.size)
+    return Drawing(np.asarray(kept), kept_box, _scaled(box, reduction), size or (grey.shape[1], grey.shape[0]))
 
 
 def _scaled(box: Box, factor: int) -> Box:
@@ -78,34 +95,39 @@ def _scaled(box: Box, factor: int) -> Box:
 
 def _colour_planes(image: Image.Image, reduction: int) -> list[Plane]:
     """One plane for a grey image; for a coloured one, each pixel's lightest and darkest channel."""
-    if image.mode.startswith(("I", "F")):
-        # Converting these to 8 bits would clip them.
-        plane = np.asarray(image.convert("F").reduce(reduction))
+    if image.mode == "F":
+        plane = np.asarray(image.reduce(reduction))
         return [plane / np.maximum(plane.max(), 1e-6)]
-    if image.has_transparency_data:
-        layer = image.convert("RGBA")
-        image = Image.alpha_composite(Image.new("RGBA", layer.size, "white"), layer)
-        if np.asarray(image.convert("L")).min() > PAPER * (1 - _LEAST_CONTRAST):
-            image = Image.alpha_composite(Image.new("RGBA", layer.size, "black"), layer)
-    if image.mode in ("1", "L"):
-        return [np.asarray(image.convert("L").reduce(reduction)).astype(np.float32) / np.float32(PAPER)]
-    channels = [np.asarray(band, np.float32) / PAPER for band in image.convert("RGB").reduce(reduction).split()]
+    if image.mode == "L":
+        return [np.asarray(image.reduce(reduction)).astype(np.float32) / np.float32(PAPER)]
+    channels = [np.asarray(band, np.float32) / PAPER for band in image.reduce(reduction).split()]
     return [pick.reduce(channels) for pick in (np.maximum, np.minimum)]
 
 
-def _ink_on_paper(planes: list[Plane]) -> Cell:
+def _ink_on_paper(planes: list[Plane]) -> tuple[Cell, bool]:
+    """The image as it is if it is clean, and whether it has a photo's grain instead."""
     if _is_light_on_dark(sum(planes[1:], planes[0])):
         planes = [1 - plane for plane in reversed(planes)]
     inks = [1 - plane / _paper(plane) for plane in planes]
     # The lightest channel hides a coloured grid, but coloured ink too.
     ink = inks[0] if inks[0].max() > 0.7 * inks[-1].max() else inks[-1]
-    if np.ptp(ink) < _LEAST_CONTRAST:
-        return np.full(ink.shape, PAPER, np.uint8)
+    if np.ptp(ink) < LEAST_CONTRAST:
+        return np.full(ink.shape, PAPER, np.uint8), False
     strokes = ink > ink.max() / 2
     full = np.percentile(ink[strokes], 90)
     paper = ink[~ndimage.maximum_filter(strokes, 5)]
     grain = min(np.percentile(paper, 90), full / 2) if paper.size else 0
-    return np.rint(PAPER * np.clip((full - ink) / (full - grain), 0, 1)).astype(np.uint8)
+    is_noisy = paper.size > ink.size / 10 and np.median(paper) > _LEAST_GRAIN and min(ink.shape) >= _SMALLEST_PHOTO
+    return np.rint(PAPER * np.clip((full - ink) / (full - grain), 0, 1)).astype(np.uint8), bool(is_noisy)
+
+
+def _may_be_ruled(grey: Cell, planes: list[Plane]) -> bool:
+    """Whether there is ink from edge to edge, faint ink around the dark, or colour."""
+    marked, dark = ink_box(np.where(grey < PAPER - 10, 0, grey)), ink_box(grey)
+    if marked is None or dark is None or min(grey.shape) < _SMALLEST_PHOTO:
+        return False
+    spans = marked[2] - marked[0] > 0.97 * grey.shape[1] or marked[3] - marked[1] > 0.97 * grey.shape[0]
+    return bool(spans or np.abs(np.subtract(marked, dark)).min() > 3 or (planes[0] - planes[-1]).max() > LEAST_CONTRAST)
 
 
 def _is_light_on_dark(plane: Plane) -> bool:

@@ -1,0 +1,52 @@
+"""The template's format: what a printed sheet promises to every later release.
+
+Lengths are millimetres from the outer corner of the top left marker, with y downwards. They are the
+same on every paper. Every version keeps the markers, the code's place and the code's first two words,
+so that any release can tell which version it is looking at. Anything else needs a new version.
+"""
+
+import re
+
+from ..errors import InputError
+
+VERSION = 1
+WIDTH, HEIGHT = 186.0, 254.0
+
+# ArUco markers of the dictionary DICT_5X5_50, by id, each with its top left corner.
+MARKER_SIDE = 12.0
+MARKERS = {
+    20: (0.0, 0.0),
+    21: (WIDTH - MARKER_SIDE, 0.0),
+    22: (WIDTH - MARKER_SIDE, HEIGHT - MARKER_SIDE),
+    23: (0.0, HEIGHT - MARKER_SIDE),
+}
+CODE_CORNER, CODE_SIDE = (128.0, 0.0), 40.0
+
+COLUMNS, ROWS = 5, 7
+BOXES = COLUMNS * ROWS
+BOX_SIDE = 22.0
+# Only a box's corners are printed, where glyphs seldom have ink. Each has two arms of this length.
+ARM = 4.5
+# Nothing is printed this near a box, so a stroke may overshoot it.
+OVERSHOOT = 4.0
+
+_CODE = re.compile(r"fontgen ([0-9]{1,6}) (.*)", re.DOTALL)
+
+
+def box_corner(index: int) -> tuple[float, float]:
+    return 12.0 + 38.0 * (index % COLUMNS), 47.0 + 28.0 * (index // COLUMNS)
+
+
+def encode(chars: str) -> bytes:
+    """What the QR code of a page with these characters holds."""
+    return f"fontgen {VERSION} {chars}".encode()
+
+
+def decode(code: bytes, label: str) -> str:
+    """The characters of a page's boxes, row by row."""
+    match = _CODE.fullmatch(code.decode(errors="replace"))
+    if match and int(match[1]) > VERSION:
+        raise InputError(f"{label} is a template of format {match[1]}, and this release reads {VERSION}; upgrade it")
+    if not match or not 1 <= len(match[2]) <= BOXES:
+        raise InputError(f"{label} has a template's corner markers, but its QR code is not a template's")
+    return match[2]
