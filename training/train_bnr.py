@@ -16,17 +16,19 @@ from diffusers_fontgen.training.loop import train
 from diffusers_fontgen.training.parts import load_start, noised, saturating_error, style_tokens
 from diffusers_fontgen.training.task import Task, references_within_groups
 
-SHARED = {"pretrained_model_name_or_path": "sld-font", "optimizer": "adamw", "train_batch_size": 72, "augment": False}
+SHARED = {"pretrained_model_name_or_path": "sld-font", "optimizer": "adamw", "augment": False}
 PRESETS = {
-    "bundled": {**SHARED, "max_train_steps": 1200, "learning_rate": 3e-3, "lr_warmup_steps": 50},
+    "bundled": {**SHARED, "train_batch_size": 9, "max_train_steps": 800, "learning_rate": 1e-2, "lr_warmup_steps": 30},
     "paper": {
         # Stated: the binarised image alone, and predictions from every timestep.
         "sees_grey": False,
         "max_timestep": 1000,
-        "specks": 0.0,
+        "specks": 0,
         # Our own choices.
         **SHARED,
         "block_out_channels": [16, 32, 64],
+        "crop": 128,
+        "train_batch_size": 72,
         "max_train_steps": 20_000,
         "learning_rate": 1e-3,
     },
@@ -38,14 +40,20 @@ def sobel(images: Tensor) -> Tensor:
     return F.conv2d(images, torch.stack([across, across.T])[:, None])
 
 
-def with_specks(images: Tensor, rate: float) -> Tensor:
-    """Flip the ink, fully or faintly, in about `rate` small spots a glyph. Real ones are too rare to learn from."""
-    seeds = (torch.rand_like(images) < rate / images[0].numel()) * (0.3 + 2 * torch.rand_like(images))
-    spots = F.avg_pool2d(F.avg_pool2d(seeds, 3, 1, 1) * (0.3 + torch.rand_like(images)), 3, 1, 1) * 9
-    spots = torch.where(torch.rand_like(images[:, :, :1, :1]) < 0.5, spots, (spots - 0.6).relu() * 2).clamp(max=1)
-    # Near an edge, a spot could as well be part of the stroke.
+def with_specks(images: Tensor, count: int) -> Tensor:
+    """Add tiny dots and faint streaks, like those that the decoder leaves. Real ones are too rare to learn from."""
+    size = images.shape[-1]
+    x, y, angle, length, width, strength = torch.rand(6, len(images), count, 1, 1, device=images.device)
+    pixels = torch.arange(size, device=images.device)
+    across, down = pixels - x * size, pixels[:, None] - y * size
+    cos, sin = (angle * torch.pi).cos(), (angle * torch.pi).sin()
+    length, width = 0.6 + 5 * length**3, 0.5 + 0.6 * width
+    distance = ((across * cos + down * sin) / length).square() + ((down * cos - across * sin) / width).square()
+    # The longer a mark, the fainter: a dark streak would be a stroke.
+    marks = (1.2 * (-distance).exp() - 0.2).relu() * (0.12 + strength * (0.3 + 0.55 / length**2))
+    # On an edge, a mark could as well be part of the stroke.
     is_plain = F.max_pool2d(images, 3, 1, 1) + F.max_pool2d(-images, 3, 1, 1) < 0.1
-    return torch.lerp(images, -images, spots * is_plain)
+    return torch.lerp(images, -images, marks.amax(1, keepdim=True).clamp(max=1) * is_plain) if count else images
 
 
 class BNRTask(Task):
@@ -70,8 +78,7 @@ class BNRTask(Task):
         noisy, _, timesteps, _ = noised(pipeline.scheduler, clean, self.args.max_timestep)
         tokens = style_tokens(pipeline, targets)[references_within_groups(groups, 8)]
         decoded = pipeline.decode_glyphs(pipeline.predict(noisy, timesteps, content, tokens)).float()
-        decoded = with_specks(decoded.mean(1, keepdim=True), self.args.specks)
-        return decoded, resize(sources, decoded.shape[-1]), resize(targets, decoded.shape[-1])
+        return decoded.mean(1, keepdim=True), resize(sources, decoded.shape[-1]), resize(targets, decoded.shape[-1])
 
     def losses(self, batch: Groups) -> dict[str, Tensor]:
         """Equation 10."""
@@ -79,7 +86,7 @@ class BNRTask(Task):
         size = min(self.args.crop, images.shape[-1])
         top, left = torch.randint(images.shape[-1] - size + 1, (2,)).tolist()
         decoded, sources, targets = images[..., top : top + size, left : left + size]
-        raw = self.bnr(decoded, sources).float()
+        raw = self.bnr(with_specks(decoded, self.args.specks), sources).float()
         cleaned = raw.clamp(-1, 1)
         perceptual = [F.l1_loss(ours, true) for ours, true in zip(self.vgg(cleaned), self.vgg(targets))]
         return {
@@ -101,11 +108,11 @@ def parse_args(input_args: list[str] | None = None) -> argparse.Namespace:
     parser = training_parser(__doc__)
     add = parser.add_argument
     add("--sees_grey", action=argparse.BooleanOptionalAction, default=True, help="keep the sub-pixel edges in view")
-    add("--block_out_channels", type=int, nargs="+", default=[8, 16, 32])
+    add("--block_out_channels", type=int, nargs="+", default=[8, 16])
     add("--keep_bnr", action="store_true", help="go on from the pipeline's own BNR")
     add("--max_timestep", type=int, default=300, help="above this, a prediction is too far from its target to clean")
-    add("--crop", type=int, default=128, help="train on random squares of this size, which is quicker on a CPU")
-    add("--specks", type=float, default=4.0, help="how many to add to each prediction")
+    add("--crop", type=int, default=64, help="train on random squares of this size")
+    add("--specks", type=int, default=24, help="how many to add to each square")
     add("--vgg", default=VGG16, help="a Hub id or safetensors file of VGG-16")
     return parse_with_preset(parser, PRESETS, input_args)
 

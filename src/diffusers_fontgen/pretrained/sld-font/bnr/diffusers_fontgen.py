@@ -1,0 +1,1 @@
+from diffusers_fontgen import BNRModel
