@@ -10,10 +10,11 @@ _HOMES = {
     "AttrGuidedDenoiser": "models.attr_denoiser",
     "AttrGuidedFontPipeline": "pipelines.attr_guided",
     "BNRModel": "models.bnr",
-    "BuildResult": "workflow.build",
+    "BuildResult": "workflow.making",
     "DGFontContentEncoder": "models.dgfont",
     "DGFontStyleEncoder": "models.dgfont",
     "FontgenError": "errors",
+    "GlyphChecker": "models.checker",
     "GlyphPipelineOutput": "pipelines.base",
     "InputError": "errors",
     "SLDFontPipeline": "pipelines.sld_font",
@@ -33,16 +34,17 @@ if TYPE_CHECKING:
     from .errors import InputError as InputError
     from .models.attr_denoiser import AttrGuidedDenoiser as AttrGuidedDenoiser
     from .models.bnr import BNRModel as BNRModel
+    from .models.checker import GlyphChecker as GlyphChecker
     from .models.dgfont import DGFontContentEncoder as DGFontContentEncoder
     from .models.dgfont import DGFontStyleEncoder as DGFontStyleEncoder
     from .pipelines.attr_guided import AttrGuidedFontPipeline as AttrGuidedFontPipeline
     from .pipelines.base import GlyphPipelineOutput as GlyphPipelineOutput
     from .pipelines.sld_font import SLDFontPipeline as SLDFontPipeline
     from .pretrained import bundled as bundled
-    from .workflow.build import BuildResult as BuildResult
     from .workflow.build import build_font as build_font
     from .workflow.complete import complete_font as complete_font
     from .workflow.evaluate import evaluate_model as evaluate_model
+    from .workflow.making import BuildResult as BuildResult
     from .workflow.sample import sample_glyphs as sample_glyphs
     from .workflow.tune import tune_adapter as tune_adapter
 

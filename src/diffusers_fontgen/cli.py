@@ -4,6 +4,8 @@ import argparse
 import io
 import logging
 import os
+import shlex
+import subprocess
 import sys
 from collections.abc import Sequence
 from typing import Any, NoReturn
@@ -13,6 +15,7 @@ from .adapters.recipes import PRESETS, STRATEGIES
 from .errors import FontgenError, InputError
 from .glyphs.charsets import REGIONS, SET_NAMES
 from .pretrained import MODELS
+from .workflow.sharding import run_sharded
 
 _QUIET_LIBRARIES = {
     "TRANSFORMERS_VERBOSITY": "error",
@@ -45,13 +48,35 @@ def _complete(**options: Any) -> None:
 
 
 def _report(result: Any, headline: str, kept: str) -> None:
-    counts = {"drawn": result.drawn, "reused from the work folder": result.reused, kept: result.kept}
-    counts["left out, as listed above"] = result.missing + result.failed
-    origins = ", ".join(f"{len(chars):,} {origin}" for origin, chars in counts.items() if chars)
-    print(f"{headline}: {origins}." if origins else f"{headline}.")
     if result.adapter:
         print(f"Adapter: {result.adapter}")
-    print(f"Picture: {result.specimen}")
+    print(f"Picture: {result.specimen}\nProof: {result.proof}")
+    counts = {"drawn": result.drawn, "reused from the work folder": result.reused, kept: result.kept}
+    counts |= {"from your replacements": result.replaced, "left out, as listed above": result.missing + result.failed}
+    origins = ", ".join(f"{len(chars):,} {origin}" for origin, chars in counts.items() if chars)
+    print(f"{headline}: {origins}." if origins else f"{headline}.")
+    drawn, redrawn, doubtful = map(len, (result.drawn, result.redrawn, result.doubtful))
+    print(f"Glyphs drawn: {drawn:,}. Redrawn: {redrawn:,}. Still doubtful: {doubtful:,}.")
+
+
+def _command_without_redo(words: Sequence[str]) -> str:
+    """This command as the user's shell would take it again."""
+    parser = argparse.ArgumentParser(add_help=False, allow_abbrev=False)
+    parser.add_argument("--redo")
+    join = subprocess.list2cmdline if os.name == "nt" else shlex.join
+    return join(["fontgen", *parser.parse_known_args(words)[1]])
+
+
+def _template(**options: Any) -> None:
+    from .glyphs.template import write_template
+
+    print(f"Wrote {options['output']}, with cells for {len(write_template(**options)):,} characters")
+
+
+def _demo(**options: Any) -> None:
+    from .demo.app import launch
+
+    launch(**options)
 
 
 def _tune(**options: Any) -> None:
@@ -80,10 +105,21 @@ def _evaluate(**options: Any) -> None:
     print(f"{as_markdown(evaluate_model(**options))}\nWrote the table and a picture sheet to {options['output']}")
 
 
-def _publish(**options: Any) -> None:
-    from .workflow.publish import publish_model
+def _publish(name: str, repo_id: str, private: bool, hardware: str | None) -> None:
+    from .workflow.publish import publish_model, publish_space
 
-    print(f"Published {publish_model(**options)}")
+    if name == "space":
+        print(f"Published {publish_space(repo_id, private, hardware or 'cpu')}")
+    elif hardware:
+        raise InputError("only a Space has hardware")
+    else:
+        print(f"Published {publish_model(name, repo_id, private)}")
+
+
+def _add_references(parser: argparse.ArgumentParser, count: str) -> None:
+    kinds = "a glyph image, a folder of them, a font file, or a photo or scan of a filled template"
+    parser.add_argument("references", nargs=count, metavar="REFERENCE", help=kinds)
+    parser.add_argument("--text", help="what is written in a photo that is not of a template")
 
 
 def _add_model_options(parser: argparse.ArgumentParser, output: str, output_help: str) -> None:
@@ -104,9 +140,11 @@ def _add_drawing_options(parser: argparse.ArgumentParser, makes_font: bool) -> N
     add("--chars", action="append", required=not makes_font, default=argparse.SUPPRESS, metavar="SPEC", help=chars)
     if makes_font:
         add("--name", help="the family name (default: the output's)")
+        add("--redo", action="append", metavar="CHARS", help="draw these glyphs of an earlier run anew")
     add("--pipeline", choices=("sld", "attr"), help="SLD-Font or the attribute-guided model (default: sld)")
     add("--adapter", metavar="ID", help="an adapter's folder or Hub repo id, in place of tuning")
     add("--no-tune", dest="tune", action="store_false", help="do not tune on the references first")
+    add("--no-redraw", dest="redraw", action="store_false", help="keep the first drawing of a doubtful glyph")
     add("--steps", type=int, metavar="N", help="denoising steps (default: the model's own)")
 
 
@@ -154,9 +192,8 @@ def make_parser() -> argparse.ArgumentParser:
         subparser.set_defaults(run=run)
         return subparser
 
-    reference_help = "a glyph image, a folder of them, or a font file"
     build = command("build", _build, "make a font in the style of the references")
-    build.add_argument("references", nargs="*", metavar="REFERENCE", help=reference_help)
+    _add_references(build, "*")
     _add_model_options(build, "FONT", "ends in .ttf, .otf, .woff2 or .ufo")
     _add_drawing_options(build, makes_font=True)
 
@@ -166,12 +203,12 @@ def make_parser() -> argparse.ArgumentParser:
     _add_drawing_options(complete, makes_font=True)
 
     sample = command("sample", _sample, "write one PNG a character")
-    sample.add_argument("references", nargs="*", metavar="REFERENCE", help=reference_help)
+    _add_references(sample, "*")
     _add_model_options(sample, "FOLDER", "gets U+6C38.png and so on")
     _add_drawing_options(sample, makes_font=False)
 
     tune = command("tune", _tune, "make an adapter from named references")
-    tune.add_argument("references", nargs="+", metavar="REFERENCE", help=reference_help)
+    _add_references(tune, "+")
     _add_model_options(tune, "FOLDER", "gets the adapter, a specimen and a model card")
     tune.add_argument("--strategy", choices=STRATEGIES, default="style", help="what to tune (default: style)")
     tune.add_argument("--preset", choices=PRESETS, default="default", help="paper: the paper's 80 epochs")
@@ -180,18 +217,33 @@ def make_parser() -> argparse.ArgumentParser:
     tune.add_argument("--push-to-hub", metavar="REPO", help="upload to this repo, which is private")
     tune.add_argument("--public", action="store_true", help="let the repo be public")
 
+    template = command("template", _template, "write a sheet to print, fill in by hand and photograph")
+    template.add_argument("-o", "--output", required=True, metavar="SHEET.pdf")
+    chars = "8 or 32 for a chosen set, or your own characters as for build; may be repeated (default: 32)"
+    template.add_argument("--chars", action="append", default=argparse.SUPPRESS, metavar="SPEC", help=chars)
+    template.add_argument("--paper", type=str.lower, choices=("a4", "letter"), default="a4", help="default: a4")
+
+    demo = command("demo", _demo, "serve the demo, to use in a browser")
+    demo.add_argument("--host", default="127.0.0.1", help="the address to listen on (default: this machine only)")
+    demo.add_argument("--port", type=int, metavar="N", help="default: the first free one from 7860")
+
     _add_dataset_options(command("dataset", _dataset, "render fonts into a training dataset"))
     _add_evaluation_options(command("evaluate", _evaluate, "score a model on fonts"))
 
-    publish = command("publish", _publish, "put a bundled model on the Hub")
-    publish.add_argument("name", choices=MODELS)
+    publish = command("publish", _publish, "put a bundled model or the demo on the Hub")
+    publish.add_argument("name", choices=(*MODELS, "space"))
     publish.add_argument("repo_id", metavar="REPO", help="such as you/sld-font")
     publish.add_argument("--private", action="store_true", help="make a new repo private")
+    publish.add_argument("--hardware", choices=("cpu", "zerogpu"), help="of a Space (default: cpu)")
     return parser
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    options = vars(make_parser().parse_args(argv))
+    words = sys.argv[1:] if argv is None else list(argv)
+    options = vars(make_parser().parse_args(words))
+    run = options.pop("run")
+    if run in (_build, _complete):
+        options["command"] = _command_without_redo(words)
     for variable, value in _QUIET_LIBRARIES.items():
         os.environ.setdefault(variable, value)
     if isinstance(sys.stdout, io.TextIOWrapper):
@@ -201,12 +253,12 @@ def main(argv: Sequence[str] | None = None) -> int:
     logger.addHandler(handler)
     logger.setLevel(logging.INFO if options.get("progress", True) else logging.WARNING)
     try:
-        options.pop("run")(**options)
+        run_sharded(lambda: run(**options))
     except (FontgenError, OSError) as error:
         print(f"fontgen: {error}", file=sys.stderr)
         return 2 if isinstance(error, InputError) else 1
     except ModuleNotFoundError as error:
-        print(f"fontgen: {error}; install the training or evaluation extra", file=sys.stderr)
+        print(f"fontgen: {error}; install the demo, training or evaluation extra", file=sys.stderr)
         return 1
     except KeyboardInterrupt:
         print("fontgen: stopped; the same command resumes", file=sys.stderr)

@@ -9,6 +9,7 @@ from PIL import Image
 from diffusers_fontgen import BNRModel, InputError, SLDFontPipeline
 from diffusers_fontgen.glyphs.references import STYLE_CHARACTERS
 from diffusers_fontgen.glyphs.source import SourceFont
+from diffusers_fontgen.pipelines.images import cells_to_tensor
 
 PICTURES = [picture(char) for char in "永和春"]
 
@@ -91,6 +92,28 @@ def test_guidance_extrapolates_from_the_dropped_condition():
     torch.testing.assert_close(at[3], at[0] + 3 * (at[1] - at[0]), atol=1e-4, rtol=0)
     other_text = draw(pipe, "年事", guidance_scale=0, num_inference_steps=1, output_type="latent")
     torch.testing.assert_close(at[0], other_text, atol=1e-4, rtol=0)
+
+
+def test_guiding_once_costs_one_more_row_and_draws_nearly_the_same(sld):
+    rows = []
+    options = {"num_inference_steps": 1, "output_type": "latent", "guidance_scale": 2}
+    once, fully, unguided = (
+        sld("九年岁", REFERENCES, generator=seeded(), **options | change).images
+        for change in ({"guide_once": True}, {}, {"guidance_scale": 1})
+    )
+    assert (once - fully).abs().mean() < 0.2 * (unguided - fully).abs().mean()
+    with sld.unet.register_forward_pre_hook(lambda _, inputs: rows.append(len(inputs[0]))):
+        sld("九年岁", REFERENCES, num_inference_steps=2, guide_once=True)
+    assert rows == [4, 3]
+
+
+def test_the_bundled_bnr_removes_specks_and_leaves_strokes(sld):
+    glyph = cells_to_tensor([np.asarray(picture("永"))])
+    specked = glyph.clone()
+    specked[..., 12, 20:23], specked[..., 116, 12] = 0.4, -0.4
+    with torch.no_grad():
+        cleaned = sld.bnr(specked, cells_to_tensor(SourceFont().cells("永"))).clamp(-1, 1)
+    assert (cleaned - glyph).abs().max() < 0.2
 
 
 @pytest.mark.parametrize("name", ["DDPMScheduler", "DPMSolverMultistepScheduler", "EulerDiscreteScheduler"])

@@ -6,16 +6,14 @@ import sys
 import time
 from contextlib import closing, suppress
 
-import numpy as np
 import pytest
 from fontTools.ttLib import TTFont
 from helpers import REFERENCES, assert_sanitary, in_cell, iou, letterforms, outlines, picture, save_pictures
 from PIL import Image
 
-from diffusers_fontgen import FontgenError, InputError, build_font, bundled, sample_glyphs
+from diffusers_fontgen import InputError, build_font, bundled, sample_glyphs
 from diffusers_fontgen.glyphs.charsets import BASE, named_set
 from diffusers_fontgen.glyphs.face import Face
-from diffusers_fontgen.workflow.painter import Painter
 from diffusers_fontgen.workflow.work_folder import WorkFolder
 
 
@@ -111,17 +109,6 @@ def test_a_font_as_reference_keeps_its_glyphs_and_gains_the_rest(tmp_path):
     result = build(tmp_path / "Font.otf", "永九", letterforms("serif-bold"))
     assert result.drawn == "九"
     assert outlines(result.path, "永Ag") == outlines(letterforms("serif-bold"), "永Ag")
-
-
-def test_a_blank_or_broken_drawing_never_reaches_the_font(tmp_path, monkeypatch):
-    images = {"九": np.full((128, 128), np.nan), "年": np.full((128, 128), 255.0), "岁": np.asarray(picture("永"))}
-    monkeypatch.setattr(Painter, "images", lambda self, chars: [images[char] for char in chars])
-    result = build(tmp_path / "Font.ttf", "九年岁")
-    assert result.failed == "九年" and not set("九年") & set(Face.open(result.path).mapped)
-    before = result.path.read_bytes()
-    with pytest.raises(FontgenError, match="only blanks or noise"):
-        build(result.path, "九年")
-    assert result.path.read_bytes() == before
 
 
 def test_one_job_at_a_time_and_only_in_a_known_format(tmp_path):

@@ -25,9 +25,18 @@ def trace_reference(reference: ImageReference) -> Outline:
 
 
 def assemble(
-    family: str, region: str, chars: str, drawn: Mapping[str, Outline], references: References, source: SourceFont
+    family: str,
+    region: str,
+    chars: str,
+    drawn: Mapping[str, Outline],
+    references: References,
+    source: SourceFont,
+    replaced: Mapping[str, Outline] | None = None,
 ) -> FontDesign:
-    """A design of `chars`, in which `drawn` has the square characters that the references lack."""
+    """A design of `chars`, in which `drawn` has the square characters that the references lack.
+
+    The user's `replaced` outlines come before all others.
+    """
     # New glyphs take the advance and position of a reference font's own, which stay exactly as they are.
     host = next((face for face in references.faces if face.square_characters), None)
     advance, (x, y) = (host.square_advance, host.square_centre) if host else (UNITS_PER_EM, EM_CENTRE)
@@ -39,12 +48,13 @@ def assemble(
     donors: dict[str, Donor] = {}
     for char in chars:
         image, face = references.named_images.get(char), references.face_for(char)
-        if face and not image:
+        traced = (replaced or {}).get(char) or (trace_reference(image) if image else None)
+        if face and not traced:
             glyphs[char], donors[char] = face.glyph(char), own[id(face)]
-        elif image and not is_square(char) and source.face_for(char):
-            glyphs[char] = letterforms.placed(char, trace_reference(image))
-        elif image or is_square(char):
-            outline = trace_reference(image) if image else drawn[char]
+        elif traced and not is_square(char) and source.face_for(char):
+            glyphs[char] = letterforms.placed(char, traced)
+        elif traced or is_square(char):
+            outline = traced or drawn[char]
             glyphs[char] = Glyph(outline.moved(*shift) if any(shift) else outline, advance)
         else:
             glyphs[char], donors[char] = letterforms.glyph(char), letterforms.donor(char)

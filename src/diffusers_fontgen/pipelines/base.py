@@ -37,6 +37,7 @@ class Sampling:
     guidance_scale: float
     eta: float
     callback: StepCallback | None
+    guide_once: bool
 
 
 @dataclass(frozen=True)
@@ -82,16 +83,20 @@ class GlyphPipeline(HubPipeline):
         return self.encode_style(reference_images, region) if style is None else style
 
     def _sampling(
-        self, steps: int | None, guidance_scale: float | None, eta: float | None, callback: StepCallback | None
+        self,
+        steps: int | None,
+        guidance_scale: float | None,
+        eta: float | None,
+        callback: StepCallback | None,
+        guide_once: bool = False,
     ) -> Sampling:
         """The call's settings, with the checkpoint's where it gives none."""
         steps = self.config.default_num_inference_steps if steps is None else steps
         if not 1 <= steps <= self.scheduler.config.num_train_timesteps:
             raise InputError(f"the steps must be from 1 to {self.scheduler.config.num_train_timesteps}, not {steps}")
         guidance_scale = self.config.default_guidance_scale if guidance_scale is None else guidance_scale
-        return Sampling(
-            steps, guidance_scale, min(self.config.default_eta if eta is None else eta, _LARGEST_ETA), callback
-        )
+        eta = min(self.config.default_eta if eta is None else eta, _LARGEST_ETA)
+        return Sampling(steps, guidance_scale, eta, callback, guide_once)
 
     def _batches(self, source: Tensor, generator: Generators, latents: Tensor | None, size: int) -> Iterator[Batch]:
         for name, values in (("generators", generator), ("latents", latents)):
@@ -122,9 +127,9 @@ class GlyphPipeline(HubPipeline):
             raise InputError(f"each latent must have the shape {shape[1:]}, not {tuple(latents.shape[1:])}")
         latents = latents.to(device, torch.float32) * self.scheduler.init_noise_sigma
 
-        guided = sampling.guidance_scale != 1
-        if guided:
-            conditions = tuple(torch.cat(pair) for pair in zip(conditions, dropped))
+        # From pure noise, the unconditional prediction hardly depends on that noise: one of its mean serves the batch.
+        unconditional_rows = slice(1 if sampling.guide_once else None)
+        both = tuple(torch.cat([own, other[unconditional_rows]]) for own, other in zip(conditions, dropped))
         # Unless the noise is derived again from the clipped sample, guidance with clipping gives a scribble.
         clips = bool(self.scheduler.config.get("clip_sample"))
         options = {"eta": sampling.eta, "generator": batch.generator, "use_clipped_model_output": clips}
@@ -136,9 +141,11 @@ class GlyphPipeline(HubPipeline):
             if timestep < 0:
                 break
             sample = self.scheduler.scale_model_input(latents, timestep).to(dtype)
-            prediction = model(torch.cat([sample, sample]) if guided else sample, timestep, *conditions).float()
-            if guided:
-                conditional, unconditional = prediction.chunk(2)
+            if sampling.guidance_scale == 1 or (sampling.guide_once and step):
+                prediction = model(sample, timestep, *conditions).float()
+            else:
+                samples = torch.cat([sample, torch.zeros_like(sample[:1]) if sampling.guide_once else sample])
+                conditional, unconditional = model(samples, timestep, *both).float().split(len(sample))
                 prediction = unconditional + sampling.guidance_scale * (conditional - unconditional)
             latents = self.scheduler.step(prediction, timestep, latents, **options).prev_sample
             if sampling.callback:

@@ -6,13 +6,14 @@ from ..errors import InputError
 from ..files import StrPath
 
 MODELS = ("sld-font", "attr-guided-font")
+CHECKER = "glyph-checker"
 FONTS = Path(__file__).parent / "fonts"
 
 
 def bundled(name: str) -> str:
-    """The folder of a bundled model, for `from_pretrained`: "sld-font" or "attr-guided-font"."""
-    if name not in MODELS:
-        raise InputError(f"no bundled model is called {name!r}; there are {' and '.join(MODELS)}")
+    """The folder of a bundled model, for `from_pretrained`: "sld-font", "attr-guided-font" or "glyph-checker"."""
+    if name not in (*MODELS, CHECKER):
+        raise InputError(f"no bundled model is called {name!r}; there are {', '.join(MODELS)} and {CHECKER}")
     return str(Path(__file__).parent / name)
 
 

@@ -1,32 +1,17 @@
 """References in, an installable font out."""
 
-from dataclasses import dataclass
 from pathlib import Path
 
 from ..errors import InputError
 from ..files import StrPath
 from ..fontfile.names import MAX_FAMILY_LENGTH, checked_family
 from ..fontfile.output import as_face, check_output, save_font
-from ..glyphs.charsets import BASE, Spec, is_square, unique, without
-from .drawing import draw_missing
+from ..fontfile.specimen import LETTERS, specimen
+from ..glyphs.charsets import BASE, Spec, unique
 from .job import ReferenceInputs, Settings, input_paths, plan_job
-from .progress import Progress, announce
+from .making import BuildResult, make_draft, report
+from .progress import Progress
 from .work_folder import SUFFIX, WorkFolder
-
-
-@dataclass(frozen=True)
-class BuildResult:
-    """What a build made. The strings are characters."""
-
-    path: Path
-    specimen: Path
-    adapter: Path | None  # the folder of the adapter that was tuned
-    characters: str  # all that the font maps
-    drawn: str  # by the model, in this run
-    reused: str  # from the work folder
-    kept: str  # from the references, as they were
-    missing: str  # left out: the source font lacks them
-    failed: str  # left out: the model drew a blank or noise
 
 
 def check_font_output(path: Path, name: str | None, inputs: ReferenceInputs, settings: Settings) -> str:
@@ -53,6 +38,9 @@ def build_font(
     device: str | None = None,
     region: str | None = None,
     source_font: StrPath | None = None,
+    redraw: bool = True,
+    redo: Spec | None = None,
+    command: str | None = None,
     progress: Progress = True,
 ) -> BuildResult:
     """Make a font of `chars`, with ASCII and CJK punctuation, in the style of `references`.
@@ -73,6 +61,9 @@ def build_font(
         device: By default, a GPU if there is one.
         region: "sc", "tc", "jp" or "kr". By default, that of the named set, else "sc".
         source_font: Gives the structure of the characters that it has; the bundled font gives the rest.
+        redraw: Draw the glyphs that the checker doubts again, and keep the best.
+        redo: Characters of an earlier build to draw anew, whatever the checker thinks.
+        command: The command line to which the proof adds `--redo`. Without one, it shows the keyword.
         progress: Whether to show bars, or a function to call with the stage, what is done of it and its total.
             Whatever that raises stops the job, which can be resumed.
 
@@ -80,27 +71,16 @@ def build_font(
         InputError: Something given cannot be used. Nothing has been drawn or replaced.
     """
     path = Path(output).expanduser()
-    settings = Settings(pipeline, model, adapter, tune, seed, steps, device, region, source_font)
+    settings = Settings(pipeline, model, adapter, tune, seed, steps, device, region, source_font, redraw)
     family = check_font_output(path, name, references, settings)
     job = plan_job(references, chars, settings, text)
     wanted = unique(job.chars + "".join(job.references.named_images) + BASE)
     kept = "".join(filter(job.references.has, wanted))
 
     with WorkFolder.open(path.with_suffix(SUFFIX)) as work:
-        to_draw = "".join(char for char in wanted if is_square(char) and not job.references.has(char))
-        tally = draw_missing(job, to_draw, work, progress)
-        announce(progress, "writing")
-        # Imported late, since numba takes longer to load than any refusal should.
-        from ..fontfile.assemble import assemble
-        from ..fontfile.specimen import LETTERS, specimen
-
-        characters = without(wanted, tally.failed)
-        design = assemble(family, job.region, characters, work.outlines(job.key), job.references, job.source)
-        picture = work.save_picture(
-            "specimen.png",
-            specimen(as_face(design.only(job.sample_text + LETTERS)), job.sample_text, job.references.style_cells),
-        )
-        save_font(design, path)
-    return BuildResult(
-        path, picture, tally.adapter, characters, tally.drawn, tally.reused, kept, job.missing, tally.failed
-    )
+        draft = make_draft(job, family, wanted, redo, work, progress)
+        sample = as_face(draft.design.only(job.sample_text + LETTERS))
+        picture = specimen(sample, job.sample_text, job.references.style_cells)
+        save_font(draft.design, path)
+        font = as_face(draft.design).data if path.is_dir() else path.read_bytes()
+        return report(draft, work, path, font, picture, kept, command)

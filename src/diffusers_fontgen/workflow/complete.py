@@ -6,14 +6,15 @@ from ..errors import InputError
 from ..files import StrPath
 from ..fontfile.extend import extend, open_for_extending
 from ..fontfile.output import save_opentype
-from ..glyphs.charsets import Spec, default_region, is_square, parse_characters, unique, without
+from ..fontfile.specimen import specimen
+from ..glyphs.charsets import Spec, default_region, parse_characters, unique, without
 from ..glyphs.face import FAMILY, Face
 from ..glyphs.references import References
 from ..glyphs.regions import region_of
-from .build import BuildResult, check_font_output
-from .drawing import draw_missing
+from .build import check_font_output
 from .job import Settings, make_job
-from .progress import Progress, announce
+from .making import BuildResult, make_draft, report
+from .progress import Progress
 from .work_folder import SUFFIX, WorkFolder
 
 
@@ -32,6 +33,9 @@ def complete_font(
     device: str | None = None,
     region: str | None = None,
     source_font: StrPath | None = None,
+    redraw: bool = True,
+    redo: Spec | None = None,
+    command: str | None = None,
     progress: Progress = True,
 ) -> BuildResult:
     """Write a copy of `font`, under a new family name, that also has whichever of `chars` it lacks.
@@ -44,7 +48,7 @@ def complete_font(
         region: By default, the font's own.
     """
     path = Path(output).expanduser()
-    settings = Settings(pipeline, model, adapter, tune, seed, steps, device, region, source_font)
+    settings = Settings(pipeline, model, adapter, tune, seed, steps, device, region, source_font, redraw)
     family = check_font_output(path, name, font, settings)
     asked_region = region or default_region(chars)
     text, face = parse_characters(chars, asked_region), Face.open(font, asked_region)
@@ -63,21 +67,10 @@ def complete_font(
     job = make_job(References([], [face]), gaps, region or region_of(face) or asked_region, settings, completing=True)
 
     with WorkFolder.open(path.with_suffix(SUFFIX)) as work:
-        tally = draw_missing(job, "".join(filter(is_square, job.chars)), work, progress)
-        announce(progress, "writing")
-        from ..fontfile.assemble import assemble
-        from ..fontfile.specimen import specimen
-
-        added = without(job.chars, tally.failed)
-        extend(host, face, assemble(family, job.region, added, work.outlines(job.key), job.references, job.source))
+        draft = make_draft(job, family, job.chars, redo, work, progress)
+        extend(host, face, draft.design)
         save_opentype(host, path)
         # Old and new side by side: as the text has them, or else in turn.
-        mixed = (
-            text
-            if len(text) < 200 and kept
-            else "".join(a + b for a, b in zip(face.square_characters[::-1][::7], added))
-        )
-        picture = work.save_picture("specimen.png", specimen(Face.open(path), mixed, job.references.style_cells))
-    return BuildResult(
-        path, picture, tally.adapter, kept + added, tally.drawn, tally.reused, kept, job.missing, tally.failed
-    )
+        in_turn = "".join(old + new for old, new in zip(face.square_characters[::-1][::7], draft.design.characters))
+        picture = specimen(Face.open(path), text if len(text) < 200 and kept else in_turn, job.references.style_cells)
+        return report(draft, work, path, path.read_bytes(), picture, kept, command)

@@ -1,65 +1,104 @@
-"""Bring a work folder up to date with a job, drawing only what it lacks."""
+"""Bring a work folder up to date with a job: draw what it lacks, and redraw what the checker doubts."""
 
 import logging
+import math
 from dataclasses import dataclass
 from pathlib import Path
 
-from ..errors import FontgenError
+from ..errors import FontgenError, InputError
 from ..glyphs.cell import contact_sheet
-from ..glyphs.charsets import list_some
+from ..glyphs.charsets import list_some, without
 from ..glyphs.face import FAMILY
-from .job import Job
+from .job import Job, doubt_threshold
 from .progress import Progress, stage
-from .work_folder import WorkFolder
+from .sharding import paint_everywhere
+from .work_folder import Check, WorkFolder
+
+# The most drawings of one character, at first and at each `redo`.
+ATTEMPTS = 4
 
 logger = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
 class Tally:
-    """The characters drawn now, those from an earlier run, those that gave no usable image, and the adapter."""
+    """The strings are characters, as in `BuildResult`. `doubts` has every glyph that the model drew."""
 
     drawn: str
     reused: str
+    redrawn: str
+    doubtful: str
     failed: str
+    doubts: dict[str, float]
     adapter: Path | None
 
 
-def draw_missing(job: Job, chars: str, work: WorkFolder, progress: Progress) -> Tally:
+def draw_missing(job: Job, chars: str, work: WorkFolder, progress: Progress, redo: str = "") -> Tally:
+    before, checks, threshold = work.characters(job.key), work.checks(job.key), doubt_threshold()
+    if never_drawn := "".join(char for char in redo if char not in checks):
+        raise InputError(f"cannot redo {list_some(never_drawn)}: not drawn yet with these references and settings")
+    _describe(job, work)
+
+    def goes_on(check: Check) -> bool:
+        is_bad = check.doubt > threshold if job.settings.redraw else math.isinf(check.doubt)
+        return is_bad and check.attempts % ATTEMPTS != 0
+
+    # A character with no glyph starts afresh, since another device may draw it.
+    starts = {char: Check(math.inf, 0) for char in chars if char not in before}
+    starts |= {char: checks[char] for char in chars if char in before and goes_on(checks[char])}
+    starts |= {char: Check(math.inf, math.ceil(checks[char].attempts / ATTEMPTS) * ATTEMPTS) for char in redo}
+    pending, redrawn = {char: starts[char] for char in chars if char in starts}, set()
+    adapter = work.path / "adapters" / job.style_key[:12] if job.examples else None
+    if pending:
+        if job.untuned_because:
+            logger.warning(f"Not tuning: {job.untuned_because}.")
+        # Only now is torch imported, which takes seconds.
+        from .painter import Order, Painter
+
+        painter = Painter.for_job(job, adapter, progress)
+    while pending:
+        # A round is one attempt at many characters, so that batches are full, and the same after a kill.
+        number, size = min(check.attempts for check in pending.values()), painter.hardware.batch_size
+        todo = "".join(char for char, check in pending.items() if check.attempts == number)
+        batches = (todo[at : at + size] for at in range(0, len(todo), size))
+        orders = (Order(batch, job.source.cells(batch), number) for batch in batches)
+        name, total = ("redrawing", len(todo)) if number else ("drawing", len(chars))
+        with stage(progress, name, total, "glyph", total - len(todo)) as advance:
+            for attempts in paint_everywhere(painter, orders):
+                better = [a.glyph for a in attempts if a.glyph and a.doubt < pending[a.char].doubt]
+                now = {a.char: Check(min(a.doubt, pending[a.char].doubt), number + 1) for a in attempts}
+                work.add(job.key, better, now)
+                pending |= now
+                advance(len(attempts))
+        redrawn |= set(todo) if number else set()
+        pending = {char: check for char, check in pending.items() if check.attempts != number + 1 or goes_on(check)}
+
+    after, checks = work.characters(job.key), work.checks(job.key)
+    doubts = {char: min(checks[char].doubt, 1) for char in chars if char in after}
+    failed = without(chars, "".join(doubts))
+    if chars and not doubts:
+        raise FontgenError(
+            f"the model drew only blanks or noise; check the references in {work.path / 'references.png'}"
+        )
+    if failed:
+        logger.warning(f"Each drawing of {list_some(failed)} was blank, noisy or clipped. Left out; try another seed.")
+    return Tally(
+        "".join(char for char in doubts if char not in before),
+        "".join(char for char in doubts if char in before and char not in redrawn),
+        "".join(filter(redrawn.__contains__, doubts)),
+        "".join(char for char, doubt in doubts.items() if doubt > threshold),
+        failed,
+        doubts,
+        adapter if adapter and adapter.exists() else None,
+    )
+
+
+def _describe(job: Job, work: WorkFolder) -> None:
     references = job.references
     origins = [f"{len(references.images):,} images ({len(references.named_images):,} named)"] * bool(references.images)
     origins += [f"the font {face.name(FAMILY)}" for face in references.faces]
     logger.info(f"Characters asked for: {len(job.chars + job.missing):,}. References: {', '.join(origins)}.")
     if job.missing:
         logger.warning(f"The source font lacks {list_some(job.missing)}. Left out; a source font can supply them.")
-    work.save_picture("references.png", contact_sheet(references.style_cells))
-
-    before = work.characters(job.key)
-    todo = "".join(char for char in chars if char not in before)
-    adapter = work.path / "adapters" / job.style_key[:12] if job.examples else None
-    if todo:
-        if job.untuned_because:
-            logger.warning(f"Not tuning: {job.untuned_because}.")
-        # Only now is torch imported, which takes seconds.
-        from .painter import Painter
-
-        painter = Painter(job, adapter, progress)
-        with stage(progress, "drawing", len(chars), "glyph", len(chars) - len(todo)) as advance:
-            for batch, glyphs in painter.paint(todo):
-                work.add(job.key, glyphs)
-                advance(len(batch))
-
-    after = work.characters(job.key)
-    failed = "".join(char for char in todo if char not in after)
-    if failed and len(failed) == len(chars):
-        raise FontgenError(
-            f"the model drew only blanks or noise; check the references in {work.path / 'references.png'}"
-        )
-    if failed:
-        logger.warning(f"The model drew a blank or noise for {list_some(failed)}. Left out; try another seed.")
-    return Tally(
-        "".join(filter(after.__contains__, todo)),
-        "".join(filter(before.__contains__, chars)),
-        failed,
-        adapter if adapter and adapter.exists() else None,
-    )
+    picture = work.save_picture("references.png", contact_sheet(references.style_cells))
+    logger.info(f"The references as the model sees them: {picture}")

@@ -2,9 +2,9 @@
 
 import os
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from typing import TypeVar
 
@@ -17,6 +17,10 @@ R = TypeVar("R")
 
 # More threads than this only queue for the interpreter.
 _MOST_WORKERS = 8
+# One thread feeds the GPU while the others wait for tracing.
+_GPU_WORKERS = 3
+# With fewer glyphs in a batch, other processes do not repay their start.
+_SHARED_BATCH, _CHUNK = 128, 8
 
 
 @dataclass(frozen=True)
@@ -34,12 +38,21 @@ class Hardware:
             raise InputError(f"torch finds no {name} device on this machine")
         if device.type == "cuda":
             memory = torch.cuda.get_device_properties(device).total_memory
-            return cls(device, torch.float16, 128 if memory > 16 << 30 else 16, min(_cores(), _MOST_WORKERS))
+            return cls(
+                device, torch.float16, 256 if memory > 30 << 30 else 128 if memory > 10 << 30 else 16, _GPU_WORKERS
+            )
         if device.type == "mps":
             return cls(device, torch.float32, 32, 1)
         # These networks are small: a batch on each core beats all cores on one batch.
         dtype = torch.bfloat16 if torch.cpu._is_avx512_bf16_supported() else torch.float32
-        return cls(device, dtype, 8, min(_cores(), _MOST_WORKERS))
+        return cls(device, dtype, 16, min(_cores(), _MOST_WORKERS))
+
+    @classmethod
+    def like(cls, first: "Hardware") -> "Hardware":
+        """This process's own device, of the kind and in the precision of the `first` process's."""
+        kind = first.device.type
+        own = cls.choose(f"cuda:{os.environ.get('LOCAL_RANK', 0)}" if kind == "cuda" else kind)
+        return replace(own, dtype=first.dtype)
 
     def autocast(self) -> torch.autocast:
         """Run a float32 model in this machine's precision."""
@@ -61,6 +74,15 @@ class Hardware:
         finally:
             pool.shutdown(cancel_futures=True)
             torch.set_num_threads(threads)
+
+    def map_python(self, work: Callable[..., R], *columns: Sequence) -> list[R]:
+        """`map` for work that holds the interpreter. A GPU's large batches go to a process on each core."""
+        if len(columns[0]) < _SHARED_BATCH:
+            return list(map(work, *columns))
+        # Unlike multiprocessing's, these workers do not run the user's script again.
+        from loky import get_reusable_executor
+
+        return list(get_reusable_executor(_cores()).map(work, *columns, chunksize=_CHUNK))
 
 
 @cache

@@ -1,5 +1,6 @@
 """Everything that a job is given, read and checked before any model is loaded."""
 
+import json
 import os
 import re
 from collections.abc import Sequence
@@ -20,7 +21,7 @@ from ..glyphs.examples import Examples, gather_examples
 from ..glyphs.face import split_selector
 from ..glyphs.references import ReferenceInput, References, read_references
 from ..glyphs.source import SourceFont
-from ..pretrained import bundled, bundled_or_given
+from ..pretrained import CHECKER, bundled, bundled_or_given
 
 ReferenceInputs = ReferenceInput | Sequence[ReferenceInput] | None
 
@@ -28,7 +29,7 @@ PIPELINES = {"sld": ("SLDFontPipeline", "sld-font"), "attr": ("AttrGuidedFontPip
 MAX_STEPS = 1000
 
 # Raise this when the same inputs come to give other glyphs, so that older ones are not reused.
-_DRAWING_VERSION = 1
+_DRAWING_VERSION = 2
 # How many of a font's glyphs to tune on. Completing takes more when it has more to draw.
 _FONT_EXAMPLES, _MOST_FONT_EXAMPLES = 256, 2048
 
@@ -44,6 +45,7 @@ class Settings:
     device: str | None = None
     region: str | None = None
     source_font: StrPath | None = None
+    redraw: bool = True
 
     def __post_init__(self) -> None:
         if self.pipeline is not None and self.pipeline not in PIPELINES:
@@ -66,8 +68,7 @@ class Model:
 
     @cached_property
     def identity(self) -> str:
-        files = sorted(path for path in self.folder.rglob("*") if path.suffix in (".json", ".safetensors"))
-        return fingerprint(path.read_bytes() for path in files)
+        return _identity_of(self.folder)
 
 
 @dataclass(frozen=True, eq=False)
@@ -103,9 +104,18 @@ class Job:
     @cached_property
     def key(self) -> str:
         """Changes with everything that a drawn glyph depends on, but for its character."""
-        return fingerprint(
-            [repr((self.style_key, self.source.identity, self.settings.seed, self.settings.steps)).encode()]
-        )
+        parts = self.style_key, self.source.identity, self.settings.seed, self.settings.steps
+        return fingerprint([repr((*parts, _identity_of(Path(bundled(CHECKER))))).encode()])
+
+
+def _identity_of(model: Path) -> str:
+    files = sorted(path for path in model.rglob("*") if path.suffix in (".json", ".safetensors"))
+    return fingerprint(path.read_bytes() for path in files)
+
+
+def doubt_threshold() -> float:
+    """The checker's, read without torch."""
+    return json.loads(Path(bundled(CHECKER), "config.json").read_bytes())["threshold"]
 
 
 def plan_job(references: ReferenceInputs, chars: Spec, settings: Settings, written: str | None = None) -> Job:
@@ -113,7 +123,7 @@ def plan_job(references: ReferenceInputs, chars: Spec, settings: Settings, writt
     text = parse_characters(chars, region)
     if len(set(text + BASE)) > MAX_GLYPHS - SPARE_GLYPHS:
         raise InputError(f"{len(set(text)):,} characters are too many: a font holds {MAX_GLYPHS:,} glyphs in all")
-    return make_job(read_references(references, region, *[written] * bool(written)) if references else None, text, region, settings)
+    return make_job(read_references(references, region, written) if references else None, text, region, settings)
 
 
 def make_job(given: References | None, text: str, region: str, settings: Settings, completing: bool = False) -> Job:

@@ -16,6 +16,8 @@ from ..checkpoints import MAKING_LAYERS
 from ..errors import InputError, first_line
 from ..files import StrPath
 from ..glyphs.examples import Examples
+from ..models.checker import GlyphChecker
+from ..pretrained import CHECKER, bundled
 from .hardware import Hardware
 from .progress import Progress, stage
 
@@ -34,6 +36,11 @@ def load_pipeline(class_name: str, model: StrPath) -> Any:
             library.enable_progress_bar()
     pipeline.set_progress_bar_config(disable=True)
     return pipeline
+
+
+def load_checker() -> GlyphChecker:
+    with MAKING_LAYERS:
+        return GlyphChecker.from_pretrained(bundled(CHECKER))
 
 
 def tune_with_progress(

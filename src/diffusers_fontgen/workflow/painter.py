@@ -1,78 +1,113 @@
-"""A loaded pipeline with one job's style, drawing and tracing batches on every core."""
+"""A pipeline with one job's style, which draws, checks and traces batches on every core."""
 
 import copy
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
+from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
-from PIL import Image
 
 from ..adapters.file import WEIGHT_NAME
 from ..adapters.recipes import Recipe
-from ..errors import TraceError
 from ..files import derived_seed
-from ..fontfile.trace import trace, warm_up
-from ..glyphs.cell import PAPER, encode_png
-from ..pipelines.images import cells_to_tensor
+from ..fontfile.trace import warm_up
+from ..glyphs.cell import CELL, PAPER, Cell
+from ..pipelines.images import cells_to_tensor, resize
+from .finishing import Attempt, finish
 from .hardware import Hardware
 from .job import Job
-from .loading import load_pipeline, tune_with_progress
+from .loading import load_checker, load_pipeline, tune_with_progress
 from .progress import Progress
-from .work_folder import DrawnGlyph
 
 
-def glyph_generator(seed: int, char: str) -> torch.Generator:
+def glyph_generator(seed: int, char: str, attempt: int = 0) -> torch.Generator:
     """A glyph's own noise. It is drawn on the CPU, so it is the same on every device."""
-    return torch.Generator().manual_seed(derived_seed(str(seed), char))
+    return torch.Generator().manual_seed(derived_seed(str(seed), char, *[str(attempt)] * bool(attempt)))
 
 
+@dataclass(frozen=True, eq=False)
+class Order:
+    """A batch to draw. `attempt` counts the drawings that these characters have had."""
+
+    chars: str
+    sources: list[Cell]
+    attempt: int
+
+
+@dataclass(eq=False)
 class Painter:
-    def __init__(self, job: Job, adapter_folder: Path | None, progress: Progress) -> None:
+    """It holds no file, so another process can be sent one."""
+
+    pipeline: Any
+    checker: Any
+    style: torch.Tensor
+    seed: int
+    steps: int | None
+    is_tuned: bool
+    hardware: Hardware
+
+    @classmethod
+    def for_job(cls, job: Job, adapter_folder: Path | None, progress: Progress) -> "Painter":
         """If the job tunes, its adapter is taken from `adapter_folder`, or else tuned and saved there."""
-        self.job, self.hardware = job, Hardware.choose(job.settings.device)
+        hardware = Hardware.choose(job.settings.device)
         with ThreadPoolExecutor(1) as background:
             background.submit(warm_up)
-            self.pipeline = load_pipeline(job.model.pipeline_class, job.model.name).to(self.hardware.device)
+            pipeline = load_pipeline(job.model.pipeline_class, job.model.name).to(hardware.device)
         if job.examples and adapter_folder and not (adapter_folder / WEIGHT_NAME).exists():
             # Always with one seed, so that the user's seed redraws without tuning again.
-            tune_with_progress(self.pipeline, job.examples, Recipe(), 0, self.hardware, progress).save(adapter_folder)
+            tune_with_progress(pipeline, job.examples, Recipe(), 0, hardware, progress).save(adapter_folder)
         if adapter := job.adapter or adapter_folder:
-            self.pipeline.load_lora_weights(adapter)
-            self.pipeline.fuse_lora()
+            pipeline.load_lora_weights(adapter)
+            pipeline.fuse_lora()
         # In a fixed order, since the order of a sum changes its rounding.
         cells = cells_to_tensor(sorted(job.references.style_cells, key=np.ndarray.tobytes))
-        self.style = self.pipeline.encode_style(cells) if job.style_from_references else self.pipeline.default_style
-        for component in self.pipeline.components.values():
-            if isinstance(component, torch.nn.Module):
-                torch.nn.Module.to(component, dtype=self.hardware.dtype, memory_format=torch.channels_last)  # type: ignore[call-overload]
+        style = pipeline.encode_style(cells) if job.style_from_references else pipeline.default_style
+        painter = cls(pipeline, load_checker(), style, job.settings.seed, job.settings.steps, bool(adapter), hardware)
+        painter.move_to(hardware)
+        return painter
 
-    def images(self, chars: str) -> np.ndarray:
-        """One batch of cells, with 255 for paper."""
+    def move_to(self, hardware: Hardware) -> None:
+        self.hardware, self.style = hardware, self.style.to(hardware.device)
+        for model in (*self.pipeline.components.values(), self.checker):
+            if isinstance(model, torch.nn.Module):
+                torch.nn.Module.to(model, hardware.device, hardware.dtype, memory_format=torch.channels_last)  # type: ignore[call-overload]
+
+    def sampling(self, attempt: int) -> dict[str, Any]:
+        """A tuned model's first drawing is a quick one. Redrawing alternates more guidance and more steps."""
+        config = self.pipeline.config
+        if attempt == 0 and self.is_tuned and not self.steps and config.get("tuned_num_inference_steps"):
+            return {"num_inference_steps": config.tuned_num_inference_steps, "guide_once": True}
+        if attempt == 0:
+            return {"num_inference_steps": self.steps}
+        return {
+            "num_inference_steps": max(self.steps or 0, config.default_num_inference_steps),
+            "guidance_scale": config.default_guidance_scale + 0.5 * (attempt % 2 == 0),
+        }
+
+    @torch.inference_mode()
+    def draw(self, order: Order) -> tuple[np.ndarray, list[float]]:
+        """The cells, with 255 for paper, and the checker's doubt of each."""
         # A scheduler keeps state, and other threads are drawing too.
         pipeline = copy.copy(self.pipeline)
         pipeline.scheduler = copy.deepcopy(pipeline.scheduler)
-        output = pipeline(
-            source_images=cells_to_tensor(self.job.source.cells(chars)),
+        sources = cells_to_tensor(order.sources)
+        images = pipeline(
+            source_images=sources,
             style=self.style,
-            num_inference_steps=self.job.settings.steps,
-            generator=[glyph_generator(self.job.settings.seed, char) for char in chars],
-            batch_size=len(chars),
-            output_type="np",
-        )
-        return np.rint(output.images[..., 0] * PAPER)
+            generator=[glyph_generator(self.seed, char, order.attempt) for char in order.chars],
+            batch_size=len(sources),
+            output_type="pt",
+            **self.sampling(order.attempt),
+        ).images
+        doubts = self.checker.doubt(resize(images * 2 - 1, CELL), sources.to(images.device))
+        return (images[:, 0] * PAPER).round().cpu().numpy(), doubts.tolist()
 
-    def paint(self, chars: str) -> Iterator[tuple[str, list[DrawnGlyph]]]:
-        """Each batch's characters and their glyphs, less any that came out blank or as noise."""
-        size = self.hardware.batch_size
-        return self.hardware.map(self._paint_batch, (chars[at : at + size] for at in range(0, len(chars), size)))
+    def paint(self, orders: Iterable[Order]) -> Iterator[list[Attempt]]:
+        """Each order's attempts, in turn."""
+        return self.hardware.map(self._paint_order, orders)
 
-    def _paint_batch(self, chars: str) -> tuple[str, list[DrawnGlyph]]:
-        glyphs = []
-        for char, image in zip(chars, self.images(chars)):
-            with suppress(TraceError):
-                outline = trace(image)
-                glyphs.append(DrawnGlyph(char, encode_png(Image.fromarray(image.astype(np.uint8))), outline))
-        return chars, glyphs
+    def _paint_order(self, order: Order) -> list[Attempt]:
+        return self.hardware.map_python(finish, order.chars, *self.draw(order))

@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from tqdm.auto import tqdm
 
 # A function is given the stage, what is done of it and its total. Whatever it raises stops the job.
+# The stages are "tuning", "drawing", "redrawing" (once a round) and "writing".
 Progress = bool | Callable[[str, int, int], None]
 
 

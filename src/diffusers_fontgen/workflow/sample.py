@@ -31,6 +31,7 @@ def sample_glyphs(
     device: str | None = None,
     region: str | None = None,
     source_font: StrPath | None = None,
+    redraw: bool = True,
     progress: Progress = True,
 ) -> dict[str, Path]:
     """Write `U+6C38.png` and so on into the folder `output`, and return each character's file.
@@ -39,7 +40,7 @@ def sample_glyphs(
     has, even one among the references; the others are shown as a built font would have them.
     """
     folder = Path(output).expanduser().resolve()
-    settings = Settings(pipeline, model, adapter, tune, seed, steps, device, region, source_font)
+    settings = Settings(pipeline, model, adapter, tune, seed, steps, device, region, source_font, redraw)
     check_writable(folder / "glyph.png")
     if any(
         folder in (path, path.parent) and path.suffix.lower() in ("", ".png")
@@ -56,7 +57,7 @@ def sample_glyphs(
 
     with WorkFolder.open(Path(f"{folder}{SUFFIX}")) as work:
         tally = draw_missing(job, squares, work, progress)
-        files = {char: write(char, work.png(job.key, char)) for char in tally.reused + tally.drawn}
+        files = {char: write(char, work.png(job.key, char)) for char in tally.doubts}
     if others := without(job.chars, squares):
         from ..fontfile.assemble import assemble
 

@@ -41,7 +41,12 @@ class TuningJob:
 
 
 def plan_tuning(
-    references: ReferenceInputs, output: StrPath, settings: Settings, repo_id: str | None, public: bool, text: str | None = None
+    references: ReferenceInputs,
+    output: StrPath,
+    settings: Settings,
+    repo_id: str | None,
+    public: bool,
+    text: str | None = None,
 ) -> TuningJob:
     folder = Path(output).expanduser()
     check_writable(folder / WEIGHT_NAME)
@@ -49,7 +54,7 @@ def plan_tuning(
         raise InputError(f"{folder} has a README.md that is not an adapter's; write the adapter to a folder of its own")
     if folder.resolve() in input_paths(references, settings):
         raise InputError(f"{output} holds the references; write the adapter to another folder")
-    read = read_references(references or [], settings.region or "sc", *[text] * bool(text))
+    read = read_references(references or [], settings.region or "sc", text)
     region = settings.region or next(filter(None, map(region_of, read.faces)), "sc")
     examples = gather_examples(read, SourceFont(region, settings.source_font), MAX_EXAMPLES)
     if not examples.targets:

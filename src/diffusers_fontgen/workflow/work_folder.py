@@ -2,7 +2,7 @@
 
 import json
 import sqlite3
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -18,8 +18,13 @@ from ..glyphs.outline import Outline
 FORMAT_VERSION = 1
 SUFFIX = ".fontgen"
 
+_REPLACEMENTS = "replacements"
 _SCHEMA = """CREATE TABLE IF NOT EXISTS glyphs (
     key TEXT NOT NULL, code_point INTEGER NOT NULL, verbs BLOB NOT NULL, points BLOB NOT NULL, png BLOB NOT NULL,
+    PRIMARY KEY (key, code_point)
+);
+CREATE TABLE IF NOT EXISTS checks (
+    key TEXT NOT NULL, code_point INTEGER NOT NULL, doubt REAL NOT NULL, attempts INTEGER NOT NULL,
     PRIMARY KEY (key, code_point)
 )"""
 
@@ -31,11 +36,19 @@ class DrawnGlyph:
     outline: Outline
 
 
+@dataclass(frozen=True)
+class Check:
+    """The checker's doubt of a character's best drawing, and how many drawings it has had."""
+
+    doubt: float
+    attempts: int
+
+
 class WorkFolder:
     """Glyphs are filed under a job's key, so those of other references or settings are kept but never used."""
 
     def __init__(self, path: Path, database: sqlite3.Connection) -> None:
-        self.path, self._database = path, database
+        self.path, self.replacements, self._database = path, path / _REPLACEMENTS, database
 
     @classmethod
     @contextmanager
@@ -47,14 +60,15 @@ class WorkFolder:
             with FileLock(path / "lock", timeout=0):
                 _check_format(path / "format.json")
                 with closing(sqlite3.connect(path / "glyphs.sqlite3")) as database:
-                    database.execute(_SCHEMA)
+                    database.executescript(_SCHEMA)
+                    (path / _REPLACEMENTS).mkdir(exist_ok=True)
                     yield cls(path, database)
         except Timeout as error:
             raise InputError(f"another job is using {path}") from error
         except sqlite3.DatabaseError as error:
             raise FontgenError(f"cannot use {path / 'glyphs.sqlite3'}: {error}") from error
 
-    def add(self, key: str, glyphs: Iterable[DrawnGlyph]) -> None:
+    def add(self, key: str, glyphs: Iterable[DrawnGlyph], checks: Mapping[str, Check]) -> None:
         """Store a batch, all of it or none."""
         rows = [
             (key, ord(g.char), g.outline.verbs.tobytes(), g.outline.points.astype("<i2").tobytes(), g.png)
@@ -62,6 +76,14 @@ class WorkFolder:
         ]
         with self._database:
             self._database.executemany("INSERT OR REPLACE INTO glyphs VALUES (?, ?, ?, ?, ?)", rows)
+            self._database.executemany(
+                "INSERT OR REPLACE INTO checks VALUES (?, ?, ?, ?)",
+                [(key, ord(char), check.doubt, check.attempts) for char, check in checks.items()],
+            )
+
+    def checks(self, key: str) -> dict[str, Check]:
+        rows = self._database.execute("SELECT code_point, doubt, attempts FROM checks WHERE key = ?", (key,))
+        return {chr(code): Check(doubt, attempts) for code, doubt, attempts in rows}
 
     def characters(self, key: str) -> set[str]:
         return {chr(code) for (code,) in self._database.execute("SELECT code_point FROM glyphs WHERE key = ?", (key,))}
@@ -80,6 +102,11 @@ class WorkFolder:
     def save_picture(self, name: str, picture: Image.Image) -> Path:
         with replacing(self.path / name) as new:
             picture.save(new)
+        return self.path / name
+
+    def save_text(self, name: str, text: str) -> Path:
+        with replacing(self.path / name) as new:
+            new.write_text(text, "utf-8")
         return self.path / name
 
 

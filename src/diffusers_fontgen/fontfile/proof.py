@@ -1,0 +1,69 @@
+"""The proof: one HTML file that holds a font and its source glyphs, and needs nothing else."""
+
+import base64
+import json
+from collections.abc import Mapping, Sequence
+from importlib.resources import files
+from string import Template
+
+import uharfbuzz as hb
+
+from ..glyphs.face import Face
+from ..glyphs.source import SourceFont
+
+# In the public domain: Wang Xizhi, Natsume Sōseki and Yun Dong-ju.
+_PASSAGES = {
+    "sc": "永和九年，岁在癸丑，暮春之初，会于会稽山阴之兰亭，修禊事也。群贤毕至，少长咸集。"
+    "此地有崇山峻岭，茂林修竹，又有清流激湍，映带左右。",
+    "tc": "永和九年，歲在癸丑，暮春之初，會於會稽山陰之蘭亭，修禊事也。群賢畢至，少長咸集。"
+    "此地有崇山峻嶺，茂林修竹，又有清流激湍，映帶左右。",
+    "jp": "吾輩は猫である。名前はまだ無い。どこで生れたかとんと見当がつかぬ。",
+    "kr": "죽는 날까지 하늘을 우러러 한 점 부끄럼이 없기를, 잎새에 이는 바람에도 나는 괴로워했다.",
+}
+_LETTERS = " The quick brown fox, 0123456789."
+_RUNNING_TEXT = 70
+
+
+def running_text(chars: str, region: str, own_text: str) -> str:
+    """A passage if the font has nearly all of it, and otherwise the start of the user's own characters."""
+    present, passage = set(chars), _PASSAGES[region]
+    text = passage if sum(char in present for char in passage) > 0.9 * len(passage) else own_text[:_RUNNING_TEXT]
+    return "".join(filter(present.__contains__, text + _LETTERS))
+
+
+def proof_page(
+    family: str,
+    font: bytes,
+    source: SourceFont,
+    text: str,
+    doubts: Mapping[str, float],
+    threshold: float,
+    others: Mapping[str, str],
+    command: str | None,
+) -> str:
+    """
+    Args:
+        doubts: Of each glyph that the model drew.
+        others: The remaining characters, by a word for where they came from.
+        command: What `--redo` is added to, if the font was made by a command.
+    """
+    glyphs: list[Sequence[object]] = [(char, round(doubts[char], 3)) for char in sorted(doubts, key=doubts.__getitem__)]
+    glyphs = [*reversed(glyphs), *((char, word) for word, chars in others.items() for char in chars if char.strip())]
+    chars = "".join(doubts) + "".join(others.values())
+    data = {"family": family, "text": text, "glyphs": glyphs, "threshold": threshold, "command": command}
+    data |= {"lang": {"sc": "zh-Hans", "tc": "zh-Hant", "jp": "ja", "kr": "ko"}[source.region]}
+    fonts = [font, *(_subset(face, chars) for face in source.faces)]
+    return Template((files(__package__) / "proof.html").read_text("utf-8")).substitute(
+        # With no "<" left, nothing in a name can end the script element.
+        data=json.dumps(data, ensure_ascii=True, separators=(",", ":")).replace("<", "\\u003c"),
+        fonts=" ".join(base64.b64encode(own).decode() for own in fonts),
+    )
+
+
+def _subset(face: Face, chars: str) -> bytes:
+    choice = hb.SubsetInput()
+    choice.unicode_set.update(map(ord, filter(face.has, chars)))
+    choice.flags = hb.SubsetFlags.NO_HINTING | hb.SubsetFlags.NO_LAYOUT_CLOSURE
+    # The licence travels with the glyphs.
+    choice.name_id_set.update([13, 14])
+    return hb.subset(hb.Face(hb.Blob(face.data), face.index), choice).blob.data

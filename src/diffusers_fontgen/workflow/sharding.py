@@ -1,0 +1,84 @@
+"""One command over several GPUs or machines, under `accelerate launch`.
+
+The first process does the whole job. It sends the others its painter and then their shares of the batches, so they
+need none of its files, and each batch is the one that a single process would have drawn.
+"""
+
+import os
+from collections.abc import Callable, Iterable, Iterator
+from contextvars import ContextVar
+from dataclasses import replace
+from datetime import timedelta
+from itertools import islice
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from .finishing import Attempt
+    from .painter import Order, Painter
+
+# The others wait while the first tunes and writes.
+_PATIENCE = timedelta(hours=12)
+_BATCHES_A_WORKER = 4
+
+# Only a command shards: a user's own distributed program may well call `build_font` on one process.
+_leading = ContextVar("leading", default=False)
+
+
+def run_sharded(command: Callable[[], None]) -> None:
+    """Run the command, or draw for the process that does."""
+    if int(os.environ.get("WORLD_SIZE", 1)) < 2:
+        return command()
+    from torch import distributed
+
+    distributed.init_process_group("gloo", timeout=_PATIENCE)
+    if distributed.get_rank():
+        _follow()
+    else:
+        token = _leading.set(True)
+        try:
+            command()
+        finally:
+            _leading.reset(token)
+            _scatter([None] * distributed.get_world_size())
+    distributed.destroy_process_group()
+
+
+def paint_everywhere(painter: "Painter", orders: Iterable["Order"]) -> Iterator[list["Attempt"]]:
+    """`painter.paint`, on every process of the command."""
+    if not _leading.get():
+        yield from painter.paint(orders)
+        return
+    from torch import device, distributed
+
+    count, orders, hardware = distributed.get_world_size(), iter(orders), painter.hardware
+    # Tensors would arrive on the GPU that they left.
+    painter.move_to(replace(hardware, device=device("cpu")))
+    _scatter([None, *[(painter, hardware)] * (count - 1)])
+    painter.move_to(hardware)
+    while some := list(islice(orders, count * hardware.workers * _BATCHES_A_WORKER)):
+        shares: list[Any] = [None] * count
+        own = _scatter([some[rank::count] for rank in range(count)])
+        distributed.gather_object(list(painter.paint(own)), shares)
+        yield from (shares[index % count][index // count] for index in range(len(some)))
+
+
+def _follow() -> None:
+    from torch import distributed
+
+    from .hardware import Hardware
+
+    painter: Any = None
+    while (message := _scatter(None)) is not None:
+        if isinstance(message, list):
+            distributed.gather_object(list(painter.paint(message)))
+        else:
+            painter, first = message
+            painter.move_to(Hardware.like(first))
+
+
+def _scatter(messages: list[Any] | None) -> Any:
+    from torch import distributed
+
+    own = [None]
+    distributed.scatter_object_list(own, messages)
+    return own[0]
