@@ -1,7 +1,13 @@
-"""What the benchmarks share: the held-out fonts, and printing tables."""
+"""What the benchmarks share: the held-out fonts, timing, and printing tables."""
 
 import argparse
-from collections.abc import Iterable
+import os
+import subprocess
+import sys
+import time
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -10,6 +16,33 @@ from diffusers_fontgen.data.packages import locate
 from diffusers_fontgen.data.splits import listed_faces
 from diffusers_fontgen.glyphs.cell import CELL, EM_CENTRE, UNITS_PER_PX
 from diffusers_fontgen.glyphs.face import Face
+
+ROOT = Path(__file__).parent.parent
+REFERENCES = ROOT / "examples" / "references"
+
+
+@dataclass(frozen=True)
+class Run:
+    seconds: float
+    peak_gigabytes: float
+    output: str
+
+
+def timed(work: Callable[..., Any], *arguments: Any, **options: Any) -> float:
+    start = time.perf_counter()
+    work(*arguments, **options)
+    return time.perf_counter() - start
+
+
+def run_command(*words: Any, status: int = 0) -> Run:
+    """Run `fontgen`, which must exit with `status`. The peak is in Linux's units."""
+    start, command = time.perf_counter(), [sys.executable, "-m", "diffusers_fontgen", *map(str, words)]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True) as process:
+        output = process.stdout.read()
+        _, ending, usage = os.wait4(process.pid, 0)
+    if os.waitstatus_to_exitcode(ending) != status:
+        raise RuntimeError(output)
+    return Run(time.perf_counter() - start, usage.ru_maxrss / 1e6, output)
 
 
 def held_out(description: str | None) -> list[tuple[str, str, str]]:
