@@ -2,10 +2,13 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from pathlib import Path
 from typing import Any
 
 from .errors import FontgenError, InputError, first_line
 from .files import StrPath
+
+_ZEROGPU, _FREE_CPU = "zero-a10g", "cpu-basic"
 
 
 @contextmanager
@@ -16,6 +19,20 @@ def fetching(name: str) -> Iterator[None]:
         raise InputError(
             f"{name} is not on this machine, and cannot be fetched from the Hub: {first_line(error)}"
         ) from error
+
+
+def download_public(repo_id: str, name: str, folder: Path, max_bytes: int) -> Path:
+    """Download a file into `folder` for a stranger: without this machine's token, and only if it is small enough."""
+    from huggingface_hub import get_hf_file_metadata, hf_hub_download, hf_hub_url
+
+    try:
+        found = get_hf_file_metadata(hf_hub_url(repo_id, name), token=False)
+        if found.size is not None and found.size <= max_bytes:
+            # At that very commit, so that the size is still the one checked.
+            return Path(hf_hub_download(repo_id, name, revision=found.commit_hash, cache_dir=folder, token=False))
+    except Exception as error:  # Network errors are of the client's HTTP library, which changes between versions.
+        raise InputError(f"cannot fetch {name} from a public Hub repo {repo_id}: {first_line(error)}") from error
+    raise InputError(f"{name} in {repo_id} is over the limit of {max_bytes >> 20} MB")
 
 
 @contextmanager
@@ -31,11 +48,19 @@ def _publishing(repo_id: str) -> Iterator[Any]:
 def prepare_repo(repo_id: str, private: bool, repo_type: str = "model") -> str:
     """Make the repo if need be, and return its full id."""
     with _publishing(repo_id) as api:
-        full_id = api.create_repo(repo_id, private=private, repo_type=repo_type, exist_ok=True).repo_id
+        sdk = "gradio" if repo_type == "space" else None
+        full_id = api.create_repo(repo_id, private=private, repo_type=repo_type, space_sdk=sdk, exist_ok=True).repo_id
         is_private = api.repo_info(full_id, repo_type=repo_type).private
     if private and not is_private:
         raise InputError(f"{full_id} exists and is public; name another repo, or ask for a public upload")
     return full_id
+
+
+def set_zerogpu(repo_id: str, wanted: bool) -> None:
+    """Move a Space onto ZeroGPU or off it. Any other hardware that its owner chose stays."""
+    with _publishing(repo_id) as api:
+        if wanted != (api.get_space_runtime(repo_id).requested_hardware == _ZEROGPU):
+            api.request_space_hardware(repo_id, _ZEROGPU if wanted else _FREE_CPU)
 
 
 def upload(
@@ -45,7 +70,9 @@ def upload(
     files: Sequence[str] = ("*",),
     leave_out: Sequence[str] = (),
     repo_type: str = "model",
+    replaces: str | None = None,
 ) -> None:
+    """Files of the repo that match the pattern `replaces` are deleted in the same commit."""
     with _publishing(repo_id) as api:
         api.upload_folder(
             repo_id=repo_id,
@@ -53,5 +80,6 @@ def upload(
             folder_path=str(folder),
             allow_patterns=list(files),
             ignore_patterns=["*.pyc", *leave_out],
+            delete_patterns=replaces,
             commit_message=message,
         )

@@ -1,0 +1,111 @@
+"""Start the demo's server, with a private folder that is deleted when it stops."""
+
+import logging
+import os
+import signal
+import socket
+import tempfile
+import threading
+import time
+from contextlib import suppress
+from importlib import import_module
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+
+from ..errors import FontgenError, InputError
+from ..workflow.job import PIPELINES
+from ..workflow.sample import sample_glyphs
+from . import limits
+from .making import Runner, run_here
+from .studio import Studio
+from .tray import EXAMPLES, example_files
+
+_SWEEP_SECONDS = 30
+
+logger = logging.getLogger(__name__)
+
+
+def launch(host: str = "127.0.0.1", port: int | None = None) -> None:
+    """Serve the demo until interrupted. Without a port, it takes the first free one from 7860."""
+    if not find_spec("gradio"):
+        raise FontgenError("the demo needs Gradio; install the demo extra")
+    _check_address(host, port)
+    if threading.current_thread() is threading.main_thread():
+        # So that the visitors' files are deleted however the server is asked to stop.
+        signal.signal(signal.SIGTERM, signal.default_int_handler)
+    with tempfile.TemporaryDirectory(prefix="fontgen-demo-", ignore_cleanup_errors=True) as scratch:
+        root = Path(scratch).resolve()
+        logger.info("Loading the models")
+        # What the workflow says of a job quotes the visitor's text, which has no place in the server's log.
+        for part in ("workflow", "glyphs"):
+            logging.getLogger(f"diffusers_fontgen.{part}").setLevel(logging.ERROR)
+        studio = Studio(root, _warm_runner(root))
+        blocks = serve(studio, host, port)
+        print(f"The demo is at {blocks.local_url}", flush=True)
+        with suppress(KeyboardInterrupt):
+            while True:
+                time.sleep(_SWEEP_SECONDS)
+                studio.visits.sweep(time.time())
+        studio.close()
+        blocks.close(verbose=False)
+
+
+def serve(studio: Studio, host: str, port: int | None) -> Any:
+    """Start the server in the background, and return its `gradio.Blocks`."""
+    os.environ.update(GRADIO_TEMP_DIR=str(studio.visits.uploads), GRADIO_ANALYTICS_ENABLED="False")
+    from starlette.middleware import Middleware
+
+    from .gate import Gate
+    from .page import STATIC, THREADS, Page
+    from .routes import routes
+    from .theme import theme
+
+    blocks = Page(studio).blocks
+    blocks.launch(
+        server_name=host,
+        server_port=port,
+        app_kwargs={"routes": routes(studio.visits), "middleware": [Middleware(Gate, studio.visits)]},
+        max_file_size=limits.UPLOAD_BYTES,
+        max_threads=THREADS,
+        state_session_capacity=limits.VISITS,
+        theme=theme(),
+        head=f"<style>{(STATIC / 'page.css').read_text('utf-8')}</style>",
+        footer_links=[],
+        quiet=True,
+        prevent_thread_lock=True,
+        # The environment can turn each of these on, and some would put a server in front of the gate.
+        share=False,
+        ssr_mode=False,
+        num_workers=0,
+        mcp_server=False,
+        run_history=False,
+        enable_monitoring=False,
+        pwa=False,
+    )
+    return blocks
+
+
+def _check_address(host: str, port: int | None) -> None:
+    """Refuse now what would fail once the models are loaded."""
+    try:
+        family = socket.AF_INET6 if ":" in host else socket.AF_INET
+        socket.create_server((host.strip("[]"), port or 0), family=family).close()
+    except (OSError, OverflowError) as error:
+        raise InputError(f"cannot listen on {host}{f':{port}' if port else ''}: {error}") from error
+
+
+def _warm_runner(root: Path) -> Runner:
+    """Pay for imports and loading now, so that the first visitor does not."""
+    if os.environ.get("SPACES_ZERO_GPU", "").lower() in ("1", "t", "true"):
+        # `spaces` must be imported before torch, and only its forked processes may use the GPU.
+        from .zerogpu import run_on_gpu
+
+        import_module("..workflow.painter", __package__)
+        import_module("..pipelines.sld_font", __package__)
+        return run_on_gpu
+    with tempfile.TemporaryDirectory(dir=root) as scratch:
+        for pipeline in PIPELINES:
+            output = Path(scratch, pipeline)
+            sample_glyphs(example_files(EXAMPLES[0]), output, "字，", pipeline=pipeline, tune=False, progress=False)
+    return run_here

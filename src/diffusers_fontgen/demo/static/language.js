@@ -1,0 +1,6 @@
+(language) => {
+  document.documentElement.dataset.language = language;
+  try {
+    sessionStorage.fontgenLanguage = language;
+  } catch {}
+}

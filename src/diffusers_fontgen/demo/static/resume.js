@@ -1,0 +1,7 @@
+// A phone drops the connection while its screen is off, and the job goes on without it.
+function resume() {
+  if (!document.hidden && document.querySelector(".job")) trigger("click", { action: "resume" });
+}
+
+document.addEventListener("visibilitychange", resume);
+window.addEventListener("online", resume);
