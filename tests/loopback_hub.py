@@ -20,6 +20,7 @@ class LoopbackHub(ThreadingHTTPServer):
         super().__init__(("127.0.0.1", 0), Handler)
         self.folder, self.url = folder, f"http://127.0.0.1:{self.server_port}"
         self.repos, self.private, self.blobs, self.downloads = {}, {}, {}, []
+        self.sdks, self.hardware = {}, {}
 
     def __enter__(self):
         threading.Thread(target=self.serve_forever, daemon=True).start()
@@ -29,13 +30,17 @@ class LoopbackHub(ThreadingHTTPServer):
         self.shutdown()
         self.server_close()
 
-    def run(self, code):
-        """Run Python in a new process, since the client reads its endpoint once, at import."""
+    def environment(self):
         environment = {key: value for key, value in os.environ.items() if not key.startswith("HF_")}
         environment |= {"HF_ENDPOINT": self.url, "HF_HOME": str(self.folder / "hf"), "HF_TOKEN": "hf_dummy"}
         environment |= {"HF_HUB_DISABLE_XET": "1", "HF_HUB_DISABLE_TELEMETRY": "1", "NO_PROXY": "127.0.0.1"}
         paths = [str(Path(__file__).parent), *filter(None, os.environ.get("PYTHONPATH", "").split(os.pathsep))]
         environment["PYTHONPATH"] = os.pathsep.join(paths)
+        return environment
+
+    def run(self, code):
+        """Run Python in a new process, since the client reads its endpoint once, at import."""
+        environment = self.environment()
         guard = "from huggingface_hub.constants import ENDPOINT; assert ENDPOINT.startswith('http://127.0.0.1:')\n"
         command = [sys.executable, "-c", guard + code]
         result = subprocess.run(command, env=environment, cwd=self.folder, capture_output=True, text=True, timeout=300)
@@ -55,17 +60,23 @@ class Handler(BaseHTTPRequestHandler):
             repo = f"{request['organization']}/{request['name']}"
             hub.repos.setdefault(repo, {})
             hub.private.setdefault(repo, bool(request.get("private")) or request.get("visibility") == "private")
-            return self.reply({"url": f"{hub.url}/{'datasets/' * (request.get('type') == 'dataset')}{repo}"})
+            hub.sdks.setdefault(repo, request.get("sdk"))
+            prefix = {"dataset": "datasets/", "space": "spaces/"}.get(request.get("type"), "")
+            return self.reply({"url": f"{hub.url}/{prefix}{repo}"})
         if path == "/api/validate-yaml":
             return self.reply({})
         if path.startswith("/blobs/"):
             hub.blobs[path[7:]] = body
             return self.reply({})
-        match = re.fullmatch(rf"(?:/api/models|/api/datasets|/datasets)?/{REPO}(/.*)?", path)
+        match = re.fullmatch(rf"(?:/api/models|(?:/api)?/(?:datasets|spaces))?/{REPO}(/.*)?", path)
         repo, rest = (match[1].removesuffix(".git"), match[2] or "") if match else (None, "")
-        if repo not in hub.repos:
+        if repo not in hub.repos or (hub.private[repo] and "Authorization" not in self.headers):
             return self.reply({}, 404, {"X-Error-Code": "RepoNotFound"})
         files = hub.repos[repo]
+        if rest in ("/runtime", "/hardware"):
+            if body:
+                hub.hardware[repo] = json.loads(body)["flavor"]
+            return self.reply({"stage": "BUILDING", "hardware": {"requested": hub.hardware.get(repo, "cpu-basic")}})
         if rest.startswith("/preupload/"):
             modes = [(f["path"], "lfs" if f["size"] > 100_000 else "regular") for f in json.loads(body)["files"]]
             return self.reply({"files": [{"path": p, "uploadMode": mode, "shouldIgnore": False} for p, mode in modes]})
@@ -76,7 +87,9 @@ class Handler(BaseHTTPRequestHandler):
         if rest.startswith("/commit/"):
             for line in map(json.loads, body.splitlines()):
                 value = line["value"]
-                if line["key"] in ("file", "lfsFile"):
+                if line["key"] == "deletedFile":
+                    del files[value["path"]]
+                elif line["key"] in ("file", "lfsFile"):
                     files[value["path"]] = (
                         hub.blobs[value["oid"]] if "oid" in value else base64.b64decode(value["content"])
                     )
@@ -85,7 +98,8 @@ class Handler(BaseHTTPRequestHandler):
             name = rest.split("/", 3)[3]
             if name not in files:
                 return self.reply({}, 404, {"X-Error-Code": "EntryNotFound"})
-            hub.downloads.append(f"{repo}/{name}")
+            if self.command == "GET":
+                hub.downloads.append(f"{repo}/{name}")
             headers = {"ETag": hashlib.sha1(files[name]).hexdigest(), "X-Repo-Commit": hub.commit_of(repo)}
             return self.reply(files[name], 200, headers)
         if rest.startswith("/tree/"):

@@ -1,0 +1,1 @@
+../src/diffusers_fontgen/demo/space/app.py
