@@ -24,12 +24,11 @@ from .source import bundled_source
 
 MAX_MARKS = 10_000
 
-_WORKING_SIDE = 2600
 _POINTS_A_GLYPH = 1000
 _SOURCE_SIZE = 880
 _EDIT = 3.0
 # A likeness of 0 is that of two unrelated characters.
-_LIKENESS_WEIGHT, _NEUTRAL_LIKENESS, _LEAST_LIKENESS = 8.0, 0.3, 0.15
+_LIKENESS_WEIGHT, _NEUTRAL_LIKENESS, _LEAST_LIKENESS = 8.0, 0.3, 0.05
 # Smaller ink that the text does not account for is punctuation or dirt, and is passed over.
 _SMALLEST_GLYPH, _PASSING_OVER = 0.36, 1.5
 # Whether the lines are columns, whether they follow from right to left, and how unusual that is.
@@ -102,7 +101,7 @@ def cut_glyphs(pictures: Sequence[Picture], text: str, region: str) -> list[list
 
 
 def _read_page(picture: Picture, count: int) -> _Page:
-    solid, _ = page_strokes(picture.pixels(picture.reduction_to(_WORKING_SIDE)), count)
+    solid, _ = page_strokes(picture.pixels(), count)
     left, top, width, height = cv2.boundingRect((solid >= 0.5).astype(np.uint8))
     if not width:
         raise InputError(f"found no writing in {picture.label}")
@@ -154,8 +153,11 @@ def _align(reading: _Reading, printed: _Text, before: np.ndarray) -> tuple[np.nd
     matched = own[:, None] + _LIKENESS_WEIGHT * (_NEUTRAL_LIKENESS - reading.likeness)
     for axis in range(2):
         matched += 0.7 * length_cost(reading.sizes[:, axis, None], printed.sizes[:, axis])
+    # A span costs where it is cut close to its neighbours. There, small ink is more likely a glyph's dot.
     is_small = reading.sizes.max(1) < _SMALLEST_GLYPH
-    unmatched = own + np.where(is_small, _PASSING_OVER, _EDIT + 0.7 * length_cost(reading.sizes).clip(max=8).sum(1))
+    unmatched = own + np.where(
+        is_small, _PASSING_OVER + 8 * own, _EDIT + 0.7 * length_cost(reading.sizes).clip(max=8).sum(1)
+    )
     skipping = _EDIT * np.arange(len(before))
     table = np.empty((reading.ends.max() + 1, len(before)))
     table[0] = before + reading.cost
@@ -205,8 +207,8 @@ def _check(chosen: Sequence[tuple[_Page, _Reading, list[tuple[int, int | None]]]
     if sum(lines) != len(text):
         raise InputError(f"{found}, but the text has {len(text)}; give all that is written, and crop away the rest")
     known = [likeness for char, likeness in matches if is_square(char) and likeness]
-    # Fewer than four are too few to judge by.
-    if len(matches) < len(text) or (len(known) > 3 and np.mean(known) < _LEAST_LIKENESS):
+    # The best of all readings is somewhat alike by chance, the more so the shorter the text.
+    if len(matches) < len(text) or (len(known) > 3 and np.mean(known) < _LEAST_LIKENESS + 0.25 / len(known) ** 0.5):
         raise InputError(f"{found}, but they do not look like the text; give them in the order they are written in")
 
 

@@ -16,7 +16,7 @@ def square(side: float) -> np.ndarray:
 
 
 def ink_maps(pixels: np.ndarray, window: float) -> list[np.ndarray]:
-    """The ink by each pixel's lightest colour, which hides coloured print, and by its darkest, which shows all.
+    """The ink by each pixel's lightest colour, by red, green and blue, and by its darkest colour, which shows all.
 
     A grey image has one map. Whatever is dark and wider than `window` is taken for a shadow.
     """
@@ -30,11 +30,36 @@ def ink_maps(pixels: np.ndarray, window: float) -> list[np.ndarray]:
     # Cameras keep colour at half the resolution and with much noise, so the detail comes from the brightness.
     mean = cv2.cvtColor(ink, cv2.COLOR_RGB2GRAY)
     red, green, blue = (cv2.blur(channel - mean, (3, 3)) for channel in cv2.split(ink))
-    return [_without_grain(mean + pick(pick(red, green), blue)) for pick in (np.minimum, np.maximum)]
+    tints = (np.minimum(np.minimum(red, green), blue), red, green, blue, np.maximum(np.maximum(red, green), blue))
+    return [_without_grain(mean + tint) for tint in tints]
+
+
+def shadow_window(pixels: np.ndarray, widest: float, paper: np.ndarray | None = None) -> float:
+    """The least width, up to `widest`, from which all that is dark is a shadow: soft-edged, the more so if black."""
+    size = max(pixels.shape[1] // 4, 1), max(pixels.shape[0] // 4, 1)
+    grey = np.atleast_3d(cv2.resize(pixels, size, interpolation=cv2.INTER_AREA)).min(2)
+    inside = np.ones(grey.shape, np.uint8)
+    if paper is not None:
+        inside = cv2.erode(cv2.resize(paper.astype(np.uint8), size, interpolation=cv2.INTER_NEAREST), square(3))
+    lighting = cv2.morphologyEx(grey, cv2.MORPH_CLOSE, square(widest / 4)) + np.float32(1)
+    for window in (widest / 4.6, widest / 2.3):
+        left_out = 1 - cv2.morphologyEx(grey, cv2.MORPH_CLOSE, square(window / 4)) / lighting
+        steps = cv2.morphologyEx(left_out, cv2.MORPH_GRADIENT, np.ones((2, 2), np.uint8))
+        depth = max((left_out * inside).max(), 0.25)
+        is_heavy_stroke = steps > depth * np.where(cv2.dilate(left_out, square(3)) > 0.62, 0.28, 0.55)
+        if window > 16 and np.count_nonzero(is_heavy_stroke & inside) < window / 8:
+            return window
+    return widest
+
+
+def noise_of(ink: np.ndarray) -> float:
+    """About the standard deviation of the ink on the blank paper, in the quarter that is worst lit."""
+    quarters = [part for half in np.array_split(ink[::5, ::5], 2) for part in np.array_split(half, 2, axis=1)]
+    return max(float(np.percentile(part[part <= max(0.3, part.min())], 60)) for part in quarters) / 0.5
 
 
 def _without_grain(ink: np.ndarray) -> np.ndarray:
-    grain = min(float(np.percentile(ink[::3, ::3], 40)), 0.1)
+    grain = min(float(np.percentile(ink[::5, ::5], 40)), 0.1)
     return np.clip((ink - grain) / (1 - grain), 0, 1)
 
 
@@ -47,10 +72,9 @@ def ink_level(ink: np.ndarray) -> float:
     return float(np.percentile(marks[marks >= darkest / 2], 80))
 
 
-def clearest(maps: Sequence[np.ndarray], where: np.ndarray | None = None) -> np.ndarray:
-    """The map that hides coloured print, unless the writing in `where` is coloured too."""
-    lightest, darkest = (ink_level(ink if where is None else ink * where) for ink in (maps[0], maps[-1]))
-    return maps[0] if lightest > 0.7 * darkest else maps[-1]
+def clearest(maps: Sequence[np.ndarray]) -> np.ndarray:
+    """The map that hides coloured print, unless the writing is coloured too."""
+    return maps[0] if ink_level(maps[0]) > 0.7 * ink_level(maps[-1]) else maps[-1]
 
 
 def stroke_width(strokes: np.ndarray) -> float:
@@ -68,8 +92,9 @@ def solid_strokes(ink: np.ndarray, level: float, print_level: float = 0) -> np.n
     An edge is where the ink falls to half of what it is nearby, so a stroke written with less
     pressure keeps its width. Nothing as faint as `print_level` is a stroke.
     """
-    width = stroke_width(ink > level / 2)
-    smooth = cv2.GaussianBlur(ink, (0, 0), float(np.clip(width / 8, 0.4, 2)))
+    # Blurred, or a pencil's grain would count as many fine strokes.
+    width = stroke_width(cv2.blur(ink, (3, 3)) > level / 2)
+    smooth = cv2.GaussianBlur(ink, (0, 0), float(np.clip(width / 6, 0.4, 2)))
     nearby = cv2.blur(cv2.dilate(smooth, square(width + 4)), (3, 3))
     edge = np.maximum(np.minimum(nearby, level) / 2, max(0.3 * level, min(1.3 * print_level, 0.6 * level)))
     solid = np.clip(0.5 + 1.2 * (smooth / edge - 1), 0, 1)

@@ -5,10 +5,23 @@ from collections.abc import Sequence
 import cv2
 import numpy as np
 
-from .ink import FAINTEST_INK, clearest, ink_level, ink_maps, marks_of, only, solid_strokes, square, stroke_width
+from .face import spread
+from .ink import (
+    FAINTEST_INK,
+    clearest,
+    ink_level,
+    ink_maps,
+    marks_of,
+    only,
+    shadow_window,
+    solid_strokes,
+    square,
+    stroke_width,
+)
 from .rulings import Ruling, erase, find_rulings, measured
 
 _OVERVIEW_SIDE = 400
+_MARGIN = 8
 
 
 def page_strokes(pixels: np.ndarray, count: int) -> tuple[np.ndarray, bool]:
@@ -18,25 +31,62 @@ def page_strokes(pixels: np.ndarray, count: int) -> tuple[np.ndarray, bool]:
     overview = _overview(pixels)
     if _is_light_on_dark(overview):
         pixels, overview = ~pixels, ~overview
-    maps = ink_maps(pixels, largest_glyph / 3)
     paper = _paper(overview, largest_glyph / 3 * len(overview) / height, (width, height))
-    maps = [ink * paper for ink in maps]
-    if (level := ink_level(maps[-1])) < FAINTEST_INK:
+    maps = [ink * paper for ink in ink_maps(pixels, shadow_window(pixels, largest_glyph / 3, paper))]
+    if ink_level(maps[-1]) < FAINTEST_INK:
         return np.zeros((height, width), np.float32), False
-    # A fine pen allows a finer look, which tells even a finger's shadow from ink.
-    window = max(10 * stroke_width(maps[-1] > level / 2), largest_glyph / 12)
-    if window < largest_glyph / 5:
-        maps = [ink * paper for ink in ink_maps(pixels, window)]
+    ink, rulings = _without_rulings(maps, paper, largest_glyph)
+    if (level := ink_level(ink)) < FAINTEST_INK:
+        return np.zeros((height, width), np.float32), bool(rulings)
+    solid = solid_strokes(ink, level, float(np.median([ruling.level for ruling in rulings] or 0)))
+    if rulings:
+        solid = _without_dashes(solid, float(np.median([ruling.width for ruling in rulings])), count)
+    inner = np.s_[_MARGIN:-_MARGIN, _MARGIN:-_MARGIN]
+    solid = _without_litter(solid[inner], paper, _covered(rulings, ink.shape)[inner])
+    return _without_strays(solid) if count == 1 else solid, bool(rulings)
 
-    rulings = _printed(find_rulings(maps[-1], 0.35 * min(largest_glyph, height, width)), maps, paper, largest_glyph)
-    ink = clearest(maps, ~_covered(rulings, paper.shape)).copy()
-    rulings = [measured(ink, line.upright, line.along, line.across, len(line.profile) // 2 + 1) for line in rulings]
+
+def _without_rulings(
+    maps: list[np.ndarray], paper: np.ndarray, largest_glyph: float
+) -> tuple[np.ndarray, list[Ruling]]:
+    """The ink and the lines that were erased from it, in a margin that lets a line along the edge be seen."""
+    shortest = 0.35 * min(largest_glyph, *paper.shape)
+    maps, paper = [np.pad(ink, _MARGIN) for ink in maps], np.pad(paper, _MARGIN)
+    rulings = _printed(find_rulings(maps[-1], shortest), maps, paper, largest_glyph)
+    if not rulings:
+        return clearest(maps), []
+
+    def lines_in(ink: np.ndarray, lines: Sequence[Ruling]) -> list[Ruling]:
+        return [measured(ink, line.upright, line.along, line.across, len(line.profile) // 2 + 1) for line in lines]
+
+    def contrast(ink: np.ndarray) -> float:
+        level, lines = float(np.median(ink[writing])) if writing.any() else 0, lines_in(ink, spread(rulings, 8))
+        return level / (float(np.median([line.level for line in lines])) + 0.15) * (level > FAINTEST_INK)
+
+    # Red lines, and the dashes between them, vanish in red light.
+    elsewhere = ~_covered(rulings, paper.shape)
+    writing = elsewhere & (maps[-1] > ink_level(maps[-1] * elsewhere) / 2)
+    ink = max(reversed(maps), key=contrast)
+    rulings = lines_in(ink, rulings)
     for ruling in rulings:
         erase(ink, ruling)
-    if (level := ink_level(ink)) < FAINTEST_INK:
-        return np.zeros_like(ink), bool(rulings)
-    solid = solid_strokes(ink, level, float(np.median([ruling.level for ruling in rulings] or 0)))
-    return _without_litter(solid, paper, _covered(rulings, paper.shape)), bool(rulings)
+    return ink, rulings
+
+
+def _without_dashes(solid: np.ndarray, line_width: float, count: int) -> np.ndarray:
+    """Drop the dashed guides of practice paper, which are more numerous and finer than any glyph's dots."""
+    labels, boxes, areas = marks_of(solid)
+    extents = (boxes[:, 2:] - boxes[:, :2]).max(1)
+    is_dash = (areas > 0) & (areas < 1.6 * line_width * extents) & (extents < 8 * line_width)
+    if is_dash.sum() < 8 * count:
+        return solid
+    solid = only(solid, labels, ~is_dash)
+    # Those that touch a stroke can only be told from it by their width.
+    if stroke_width(solid >= 0.5) > 2.2 * line_width:
+        return cv2.morphologyEx(
+            solid, cv2.MORPH_OPEN, cv2.getStructuringElement(cv2.MORPH_ELLIPSE, square(line_width + 2).shape)
+        )
+    return solid
 
 
 def _overview(pixels: np.ndarray) -> np.ndarray:
@@ -48,24 +98,35 @@ def _overview(pixels: np.ndarray) -> np.ndarray:
 def _is_light_on_dark(overview: np.ndarray) -> bool:
     """Whether what is light is strokes, and not a sheet on a dark table or the lit part of a page."""
     grey = overview.mean(2).astype(np.uint8)
-    light = (grey > (int(grey.min()) + int(grey.max())) / 2).astype(np.uint8)
+    contrast = int(np.ptp(grey))
+    light = grey > grey.min() + contrast / 2
     if not 0 < light.mean() < 0.45:
         return False
-    # Ink is what differs from its surroundings.
-    difference = grey.astype(np.float32) - cv2.medianBlur(grey, max(grey.shape) // 24 * 2 + 1)
-    outlines = cv2.findContours(light, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]
+    stands_out = grey.astype(int) - cv2.medianBlur(grey, max(grey.shape) // 40 * 2 + 1) > contrast / 4
+    if stands_out[light].mean() > 0.5:
+        return True
+    # Heavy strokes are not thin enough for that test. They lie on an even ground, and are not convex.
+    outlines = cv2.findContours(light.astype(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]
     hull = cv2.convexHull(max(outlines, key=cv2.contourArea))
-    inside = cv2.fillConvexPoly(np.zeros_like(light), hull, 1)
-    is_sheet = light[inside > 0].mean() > 0.75 and min(cv2.minAreaRect(hull)[1]) > 0.15 * max(grey.shape)
+    inside = cv2.fillConvexPoly(np.zeros_like(grey), hull, 1) > 0
+    is_sheet = light[inside].mean() > 0.75 and min(cv2.minAreaRect(hull)[1]) > 0.15 * max(grey.shape)
     border = np.concatenate([light[0], light[-1], light[:, 0], light[:, -1]])
-    # From -1 if all fine detail is dark to 1 if it is light. Heavy strokes are not fine, and leave it open.
-    lean = np.sum(difference**3) / max(np.sum(np.abs(difference) ** 3), 1)
-    return not is_sheet and bool(lean > (-0.5 if border.mean() < 0.03 else 0.3))
+    is_even = np.ptp(np.percentile(grey[~light], (10, 85))) < 0.15 * contrast
+    return bool(is_even and not is_sheet and border.mean() < 0.03)
 
 
 def _paper(overview: np.ndarray, window: float, size: tuple[int, int]) -> np.ndarray:
     """Where the sheet is: the largest part that is bright, plain and of one colour."""
-    blank = np.atleast_3d(cv2.morphologyEx(overview, cv2.MORPH_CLOSE, square(window))).astype(np.float32) + 1
+    lighting = cv2.morphologyEx(overview, cv2.MORPH_CLOSE, square(window))
+    is_scan = np.ptp(np.percentile(lighting, (2, 98), axis=(0, 1)), axis=0).max() < 8
+    if is_scan:
+        return np.ones(size[::-1], bool)
+    # Continued outwards, a sliver of table along the picture's edge is too wide for ink.
+    margin = int(window) + 1
+    continued = np.pad(overview, ((margin, margin), (margin, margin), (0, 0)), "edge")
+    blank = np.atleast_3d(cv2.morphologyEx(continued, cv2.MORPH_CLOSE, square(window)))[
+        margin:-margin, margin:-margin
+    ] + np.float32(1)
     brightness = blank.mean(2)
     tint, brightest = blank / brightness[..., None], brightness >= np.percentile(brightness, 90)
     alike = np.abs(tint - np.median(tint[brightest], axis=0)).max(2) < 0.16
@@ -92,34 +153,54 @@ def _printed(lines: list[Ruling], maps: list[np.ndarray], paper: np.ndarray, lar
     """The lines that are not long strokes: too long for one, or unlike the writing and in a printed line's place."""
     if not lines:
         return []
-    tolerance = max(4, 0.012 * max(paper.shape))
+    tolerance = max(4, 0.025 * max(paper.shape))
     at_edge = cv2.erode(paper.astype(np.uint8), square(2 * tolerance), borderValue=0) == 0
     ends = [tuple(np.clip(np.rint(line.ends[:, ::-1]), 0, np.array(paper.shape) - 1).astype(int).T) for line in lines]
     is_long = np.array([len(line.along) > 1.3 * largest_glyph for line in lines])
     spans = np.array([at_edge[own].all() for own in ends])
     elsewhere = ~_covered([line for line, own in zip(lines, is_long | spans) if own], paper.shape)
     levels = [ink_level(ink * elsewhere) for ink in (maps[0], maps[-1])]
-    strokes = (maps[-1] > max(levels[-1] / 2, FAINTEST_INK)) & elsewhere
+    strokes = (cv2.blur(maps[-1], (3, 3)) > max(levels[-1] / 2, FAINTEST_INK)) & elsewhere
     pale = np.array([measured(maps[0], line.upright, line.along, line.across, 2).level for line in lines])
     looks = np.array([(line.level, line.width) for line in lines])
     is_lighter = (looks[:, 0] < 0.6 * levels[-1]) | ((pale < 0.4 * levels[0]) & (levels[0] > 0.25))
     is_finer = looks[:, 1] < 0.55 * stroke_width(strokes)
     # In a tight crop, the strokes of 十 run from edge to edge too.
-    sides = (strokes[:2], strokes[-2:], strokes[:, :2], strokes[:, -2:])
-    is_tight = sum(side.any() for side in sides) > 1 or not strokes.any()
-    certain = is_long | spans & (is_lighter | (not is_tight) & (is_finer | (spans.sum() > 2)))
+    is_tight = _fills(strokes[_MARGIN:-_MARGIN, _MARGIN:-_MARGIN])
+    ways = np.array([line.upright for line in lines], int)
+    is_mesh = np.bincount(ways[spans & is_finer], minlength=2).min() > 1
+    certain = is_long | spans & (is_lighter | is_finer & is_mesh | (not is_tight) & (is_finer | (spans.sum() > 2)))
     is_alike = (np.abs(np.log(looks[:, None] / looks[certain])).max(2) < 0.3).any(1)
     # The sides of printed boxes end on each other.
-    kept = certain | is_lighter | is_finer | is_alike
+    # On squared paper, any stroke may happen to.
+    is_ruled_so = np.bincount(ways[certain], minlength=2)[ways] > 2
+    kept = certain | is_lighter | (is_finer | is_alike) & ~is_ruled_so
     while True:
         crossing = [[line for line, own in zip(lines, kept) if own and line.upright != way] for way in (False, True)]
         near = [cv2.dilate(_covered(own, paper.shape).astype(np.uint8), square(9)) > 0 for own in crossing]
-        held = np.array(
-            [(near[line.upright][own] | at_edge[own] & ~np.bool_(is_tight)).all() for line, own in zip(lines, ends)]
-        )
+        open_ends = np.zeros_like(at_edge) if is_tight else at_edge
+        held = np.array([(near[line.upright][own] | open_ends[own]).all() for line, own in zip(lines, ends)])
         if not (kept & ~certain & ~held).any():
             return [line for line, own in zip(lines, kept) if own]
         kept &= certain | held
+
+
+def _without_strays(solid: np.ndarray) -> np.ndarray:
+    """Drop small marks that lie well away from the one glyph."""
+    labels, boxes, areas = marks_of(solid)
+    if not areas.any():
+        return solid
+    main = boxes[areas >= 0.15 * areas.max()]
+    low, high = main[:, :2].min(0), main[:, 2:].max(0)
+    return only(solid, labels, np.maximum(low - boxes[:, 2:], boxes[:, :2] - high).max(1) < 0.35 * (high - low).max())
+
+
+def _fills(strokes: np.ndarray) -> bool:
+    """Whether the bulk of the strokes reaches two edges of the picture, or there are hardly any."""
+    if strokes.sum() < max(strokes.shape):
+        return True
+    reaches = np.percentile(np.nonzero(strokes), (3, 97), axis=1) / strokes.shape
+    return bool(np.count_nonzero(np.abs(reaches - 0.5) > 0.41) > 1)
 
 
 def _without_litter(solid: np.ndarray, paper: np.ndarray, ruled: np.ndarray) -> np.ndarray:
@@ -131,7 +212,11 @@ def _without_litter(solid: np.ndarray, paper: np.ndarray, ruled: np.ndarray) -> 
     kept &= areas >= max(0.7 * stroke_width(kept[labels]) ** 2, 3)
     cut_off = kept & ((boxes[:, :2] == 0) | (boxes[:, 2:] == solid.shape[::-1])).any(1)
     whole = kept & ~cut_off
-    if areas[whole].sum() > areas[cut_off].sum():
-        gaps = np.maximum(boxes[whole, :2].min(0) - boxes[:, 2:], boxes[:, :2] - boxes[whole, 2:].max(0)).max(1)
-        kept &= ~(cut_off & (gaps > 0.05 * min(solid.shape)))
+    extents = (boxes[:, 2:] - boxes[:, :2]).max(1)
+    if extents[whole].sum() > 0.7 * extents[cut_off].sum():
+        low, high = boxes[whole, :2].min(0), boxes[whole, 2:].max(0)
+        gaps = np.maximum(low - boxes[:, 2:], boxes[:, :2] - high).max(1)
+        # In a line that is cropped tightly, the first and last glyphs touch the edge too.
+        if (high - low)[::-1][np.argmin(solid.shape)] < 0.8 * min(solid.shape):
+            kept &= ~(cut_off & (gaps > 0.05 * min(solid.shape)))
     return only(solid, labels, kept)

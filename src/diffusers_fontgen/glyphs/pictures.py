@@ -46,6 +46,11 @@ class Picture:
         plane = np.asarray(self.image.reduce(reduction))
         return np.rint(PAPER * plane.clip(0) / max(plane.max(), 1e-6)).astype(np.uint8)
 
+    def within(self, side: int) -> "Picture":
+        """The same, reduced if it is larger than `side`."""
+        factor = self.reduction_to(side)
+        return replace(self, image=self.image.reduce(factor), reduction=self.reduction * factor)
+
     def reduction_to(self, side: int) -> int:
         return -(-max(self.image.size) // side)
 

@@ -29,7 +29,7 @@ MAX_IMAGES = 10_000
 MAX_STYLE_IMAGES = 64
 MAX_TEXT, MAX_PHOTOS = 500, 32
 
-_LARGEST_CELL = 512
+_LARGEST_CELL, _PHOTO_SIDE = 512, 2800
 # Boxes are one size on every page of a template, so all count as one page.
 _TEMPLATES = -1
 # Windows leaves these in folders. Names that start with a dot, such as macOS's `._永.png`, are litter too.
@@ -144,7 +144,7 @@ def _find_glyphs(images: Sequence[Path | Image.Image], text: str, region: str) -
             elif is_cut:
                 if len(photos) == min(len(text), MAX_PHOTOS):
                     raise InputError(f"a text of {len(text)} characters can be about {len(photos)} photos at most")
-                photos.append((len(found) - 1, image, picture))
+                photos.append((len(found) - 1, image, picture.within(_PHOTO_SIDE)))
             elif picture.is_page and not char:
                 empty.append(f"{picture.label} is not a template, and no text says what is written in it")
             else:

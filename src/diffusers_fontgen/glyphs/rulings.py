@@ -63,7 +63,10 @@ def follow(ink: np.ndarray, upright: bool, along: np.ndarray, guess: np.ndarray,
 
 def measured(ink: np.ndarray, upright: bool, along: np.ndarray, across: np.ndarray, widest: int) -> Ruling:
     view = ink.T if upright else ink
-    profile = np.percentile(view[_rows(view, across, widest), along], 40, axis=1)
+    strip = view[_rows(view, across, widest), along]
+    # From where the least is written over the line.
+    amounts = strip.sum(0)
+    profile = np.median(strip[:, amounts <= np.percentile(amounts, 60)], axis=1)
     faint = np.flatnonzero(profile <= 0.15 * profile[widest - 1 : widest + 2].max()) - widest
     half = max(min(-faint[faint < 0], default=widest), min(faint[faint > 0], default=widest))
     return Ruling(upright, along, across, profile[widest - half : widest + half + 1])
@@ -76,7 +79,7 @@ def find_rulings(ink: np.ndarray, shortest: float) -> list[Ruling]:
     drawn = (thin > max(_FAINTEST, 3 * float(np.median(thin[::4, ::4])))).astype(np.uint8)
     least = max(int(shortest / 3), 2 * _STRETCHES)
     found = cv2.HoughLinesP(drawn, 1, np.pi / 360, least // 2, minLineLength=least, maxLineGap=3)
-    seeds: list[list[int]] = [] if found is None else found.reshape(-1, 4).tolist()
+    seeds: list[list[int]] = [] if found is None else np.reshape(found, (-1, 4)).astype(int).tolist()
     seeds.sort(key=lambda seed: -np.hypot(seed[2] - seed[0], seed[3] - seed[1]))
     rulings, seen = [], np.zeros(ink.shape, bool)
     for x0, y0, x1, y1 in seeds[:_MOST_SEEDS]:
@@ -89,7 +92,18 @@ def find_rulings(ink: np.ndarray, shortest: float) -> list[Ruling]:
         ruling.mark(seen)
         if len(ruling.along) >= shortest and ruling.width <= widest and ruling.level > _FAINTEST:
             rulings.append(ruling)
-    return rulings
+    return _distinct(rulings, ink.shape)
+
+
+def _distinct(rulings: list[Ruling], shape: tuple[int, ...]) -> list[Ruling]:
+    """Leave out what is mostly a longer line again, since erasing that twice would take strokes with it."""
+    distinct, covered = [], np.zeros(shape, bool)
+    for ruling in sorted(rulings, key=lambda ruling: -len(ruling.along)):
+        view = covered.T if ruling.upright else covered
+        if view[_rows(view, ruling.across, 0), ruling.along].mean() < 0.6:
+            distinct.append(ruling)
+            ruling.mark(covered)
+    return distinct
 
 
 def erase(ink: np.ndarray, ruling: Ruling) -> None:
@@ -97,9 +111,8 @@ def erase(ink: np.ndarray, ruling: Ruling) -> None:
     view, half = ink.T if ruling.upright else ink, len(ruling.profile) // 2 + 1
     rows = _rows(view, ruling.across, half + 1)
     strip = view[rows, ruling.along]
-    # The line wavers by a pixel about its curve.
-    own = ndimage.maximum_filter1d(np.pad(ruling.profile, 2), 3)[:, None]
-    darker = np.where(strip > 1.3 * own + 0.05, (strip - own) / np.maximum(1 - own, 0.1), 0)
+    own = _own_ink(strip, rows - ruling.across, ruling.profile)
+    darker = np.where(strip > 1.2 * own + 0.04, (strip - own) / np.maximum(1 - own, 0.1), 0)
     share, steps = np.linspace(0, 1, len(strip))[:, None], np.arange(strip.shape[1])
     crossing = np.zeros_like(strip)
     for slant in np.linspace(-3 * half, 3 * half, 7):
@@ -107,6 +120,21 @@ def erase(ink: np.ndarray, ruling: Ruling) -> None:
         after = np.interp(steps + (1 - share) * slant, steps, strip[-1])
         crossing = np.maximum(crossing, np.minimum(before, after))
     view[rows[1:-1], ruling.along] = np.maximum(darker, np.minimum(strip, crossing))[1:-1]
+
+
+def _own_ink(strip: np.ndarray, offsets: np.ndarray, profile: np.ndarray) -> np.ndarray:
+    """At most how much of each pixel's ink is the line's, learnt from where no stroke meets it."""
+    amounts, steps = strip.sum(0), np.arange(strip.shape[1])
+    bare = np.abs(amounts / max(profile.sum(), 1e-6) - 1) < 0.4
+    if bare.sum() < 2 * _STRETCHES:
+        return np.broadcast_to(ndimage.maximum_filter1d(np.pad(profile, 2), 3)[:, None], strip.shape)
+    # The line wavers about its curve.
+    middles = (strip * offsets).sum(0)[bare] / amounts[bare]
+    offsets = offsets - np.interp(steps, steps[bare], ndimage.median_filter(middles, 15, mode="nearest"))
+    order = np.argsort(offsets[:, bare], axis=None).reshape(len(strip), -1)
+    thirds = order[:, : order.shape[1] // 3 * 3].reshape(3 * len(strip), -1)
+    places, levels = offsets[:, bare].ravel()[thirds].mean(1), np.percentile(strip[:, bare].ravel()[thirds], 70, axis=1)
+    return np.max([np.interp(offsets + slack, places, levels) for slack in (-0.3, 0, 0.3)], axis=0)
 
 
 def _rows(view: np.ndarray, across: np.ndarray, half: int) -> np.ndarray:
@@ -121,8 +149,10 @@ def _curve_basis(progress: np.ndarray) -> np.ndarray:
 def _grown(ink: np.ndarray, ruling: Ruling, widest: int) -> Ruling:
     """Extend a piece of a line both ways, for as long as there is ink under it."""
     view = ink.T if ruling.upright else ink
-    while True:
-        step, middle = len(ruling.along) // 2, ruling.along[len(ruling.along) // 2]
+    # A bold step may miss a line that bends, so careful ones follow.
+    shares = [6, 2]
+    while shares:
+        step, middle = len(ruling.along) // shares[-1], ruling.along[len(ruling.along) // 2]
         along = np.arange(max(ruling.along[0] - step, 0), min(ruling.along[-1] + step + 1, view.shape[1]))
         guess = np.polynomial.Polynomial.fit(ruling.along, ruling.across, 2)(along)
         across = follow(ink, ruling.upright, along, guess, 4, widest).across
@@ -130,6 +160,8 @@ def _grown(ink: np.ndarray, ruling: Ruling, widest: int) -> Ruling:
         inked &= (across > -1) & (across < len(view))
         runs, _ = ndimage.label(inked | ndimage.binary_closing(inked, np.ones(5)))
         run = (runs == runs[middle - along[0]]) & (runs > 0)
-        if run.sum() <= len(ruling.along):
-            return ruling
-        ruling = measured(ink, ruling.upright, along[run], across[run], widest)
+        if run.sum() > len(ruling.along):
+            ruling = measured(ink, ruling.upright, along[run], across[run], widest)
+        else:
+            shares.pop()
+    return ruling

@@ -12,7 +12,19 @@ from ..errors import InputError
 from . import sheet_format as sheet
 from .charsets import is_square, list_some
 from .images import Drawing, drawing_of
-from .ink import FAINTEST_INK, as_grey, clearest, ink_level, ink_maps, marks_of, only, solid_strokes, square
+from .ink import (
+    FAINTEST_INK,
+    as_grey,
+    clearest,
+    ink_level,
+    ink_maps,
+    marks_of,
+    noise_of,
+    only,
+    shadow_window,
+    solid_strokes,
+    square,
+)
 from .pictures import Picture
 from .rulings import Ruling, erase, follow, measured
 
@@ -21,10 +33,11 @@ _ZOOM = 12
 _SIDE, _ARM, _OVERSHOOT = (round(length * _ZOOM) for length in (sheet.BOX_SIDE, sheet.ARM, sheet.OVERSHOOT))
 _SEARCH_SIDE = 1600
 # In millimetres.
-_MOST_DRIFT = 5.0
-_WIDEST_BLOT = 8.0
+_MOST_DRIFT = 7.0
+_WIDEST_BLOT = 12.0
 _SMALLEST_GLYPH, _SMALLEST_MARK = 3.0, 0.5
 _FAINTEST_PRINT = 0.03
+_CALM = 0.02
 _LEAST_PIXELS_PER_MM = 2.2
 _UNIT_SQUARE = np.array([(0, 0), (1, 0), (1, 1), (0, 1)], np.float32)
 
@@ -53,8 +66,12 @@ class _Box:
     arms: list[Ruling]
     corner: np.ndarray
 
+    def is_seen(self, usual: np.ndarray) -> bool:
+        """Whether at least three corners show. `usual` is the profile of an arm that no stroke runs along."""
+        return sum(arm.level < max(_FAINTEST_PRINT, 0.2 * usual.max()) for arm in self.arms) <= 2
+
     def without_print(self, usual: np.ndarray) -> np.ndarray:
-        """The ink in the box and its overshoot. `usual` is the profile of an arm that no stroke runs along."""
+        """The ink in the box and its overshoot."""
         ink, (left, top), size = self.ink.copy(), self.corner, _SIDE + 2 * _OVERSHOOT
         for arm in self.arms:
             erase(ink, replace(arm, profile=usual) if arm.profile.sum() > 1.6 * usual.sum() else arm)
@@ -68,21 +85,27 @@ def read_sheet(picture: Picture) -> list[tuple[str, Drawing]] | None:
         return None
     chars = _read_code(page, picture.label)
     boxes = [_find_box(page, index) for index in range(len(chars))]
-    if hidden := "".join(c for c, box in zip(chars, boxes) if sorted(a.level for a in box.arms)[2] < _FAINTEST_PRINT):
+    profiles = sorted((arm.profile for box in boxes for arm in box.arms), key=np.sum)
+    usual = profiles[len(profiles) // 2]
+    if hidden := "".join(char for char, box in zip(chars, boxes) if not box.is_seen(usual)):
         raise InputError(
             f"{picture.label} does not show the box of {list_some(hidden, 3)}; lay the page flat and clear"
         )
-    profiles = sorted((arm.profile for box in boxes for arm in box.arms), key=np.sum)
-    inks = [box.without_print(profiles[len(profiles) // 2]) for box in boxes]
+    inks = [box.without_print(usual) for box in boxes]
     levels = [ink_level(_inside(ink, 1)) for ink in inks]
     # Against the rest of the page, so that what shows through from its back is not writing.
     faintest = max(FAINTEST_INK, 0.25 * max(levels))
-    glyphs, clipped = [], ""
+    glyphs, clipped, dim = [], "", ""
     for char, ink, level in zip(chars, inks, levels):
-        solid = _own_strokes(ink, level, char) if level >= faintest else None
+        is_dim = faintest <= level < 4 * noise_of(ink)
+        solid = _own_strokes(ink, level, char) if level >= faintest and not is_dim else None
+        dim += char * is_dim
         if solid is not None:
             glyphs.append((char, drawing_of(as_grey(solid), picture.label)))
             clipped += char * bool(solid.sum() - solid[1:-1, 1:-1].sum() > 1)
+    logger.info(f"{len(glyphs)} of the {len(chars)} boxes in {picture.label} are filled in.")
+    if dim:
+        logger.warning(f"In {picture.label}, the light is too poor to read the box of {list_some(dim)}.")
     if clipped:
         logger.warning(f"In {picture.label}, {list_some(clipped)} ran too far out of the box, and lost a stroke's end.")
     return glyphs
@@ -140,7 +163,7 @@ def _find_markers(grey: np.ndarray) -> list[tuple[int, np.ndarray]]:
 
 
 def _read_code(page: _Page, label: str) -> str:
-    margin = _MOST_DRIFT + 1
+    margin = _MOST_DRIFT
     for zoom, sharpening in ((8, 0), (8, 1.5), (6, 3), (10, 5)):
         grey = _grey(page.view(np.array(sheet.CODE_CORNER) - margin, sheet.CODE_SIDE + 2 * margin, zoom))
         even = cv2.divide(grey, cv2.morphologyEx(grey, cv2.MORPH_CLOSE, square(10 * zoom)), scale=220)
@@ -160,14 +183,25 @@ def _inside(ink: np.ndarray, inset: float) -> np.ndarray:
 def _find_box(page: _Page, index: int) -> _Box:
     margin = sheet.OVERSHOOT + _MOST_DRIFT
     view = page.view(np.array(sheet.box_corner(index)) - margin, sheet.BOX_SIDE + 2 * margin, _ZOOM)
-    ink = ink_maps(_grey(view), _WIDEST_BLOT * _ZOOM)[0]
+    grey = _grey(view)
+    window = shadow_window(grey, _WIDEST_BLOT * _ZOOM)
+    ink = _denoised(ink_maps(grey, window)[0])
     corners = _find_corners(ink)
     arms = [arm for corner, place in zip(corners, _UNIT_SQUARE) for arm in _arms(ink, corner, place)]
     left, top = corner = np.rint(corners.mean(0) - _SIDE / 2).astype(int)
     # A pale colour, such as orange, hardly shows in the brightness.
     if view.ndim == 3 and _is_colourful(view[top : top + _SIDE, left : left + _SIDE]):
-        ink = clearest([ink, ink_maps(view, _WIDEST_BLOT * _ZOOM)[-1]])
+        ink = clearest([ink, _denoised(ink_maps(view, window)[-1])])
     return _Box(ink, [measured(ink, arm.upright, arm.along, arm.across, _ZOOM) for arm in arms], corner)
+
+
+def _denoised(ink: np.ndarray) -> np.ndarray:
+    """Smoothed as far as a photo in poor light needs it, and no further."""
+    noise = noise_of(ink)
+    if noise < _CALM:
+        return ink
+    smooth = cv2.GaussianBlur(ink, (0, 0), min(noise / _CALM, 2.5))
+    return np.clip(smooth - np.percentile(smooth[::5, ::5], 40), 0, 1)
 
 
 def _is_colourful(colours: np.ndarray) -> bool:
@@ -179,8 +213,8 @@ def _find_corners(ink: np.ndarray) -> np.ndarray:
     """The x and y of a box's corners. Paper is never flat, so the markers only say roughly where they are."""
     fine = cv2.morphologyEx(ink, cv2.MORPH_TOPHAT, square(1.5 * _ZOOM))
     # Only whether there is a line counts, so that dark strokes do not outweigh the print.
-    lined = cv2.blur(cv2.dilate(np.clip(fine / 0.08 - 0.3, 0, 1), square(5)), (5, 5))
-    count, reach = round(2 * _MOST_DRIFT * _ZOOM), _ZOOM // 2
+    lined = cv2.blur(cv2.dilate(np.clip(fine / 0.08 - 0.3, 0, 1), square(9)), (7, 7))
+    count = round(2 * _MOST_DRIFT * _ZOOM)
     scores = _corner_scores(lined)
     shifted = [
         score[_OVERSHOOT + y :, _OVERSHOOT + x :][:count, :count]
@@ -188,10 +222,22 @@ def _find_corners(ink: np.ndarray) -> np.ndarray:
     ]
     top, left = np.unravel_index(np.sum(shifted, axis=0).argmax(), (count, count))
     corners = _SIDE * _UNIT_SQUARE.astype(int) + _OVERSHOOT + (left, top)
-    for corner, score in zip(corners, _corner_scores(cv2.GaussianBlur(fine, (0, 0), 1))):
-        near = score[corner[1] - reach : corner[1] + reach + 1, corner[0] - reach : corner[0] + reach + 1]
-        corner += np.array(np.unravel_index(near.argmax(), near.shape))[::-1] - reach
-    return corners
+    scores = _corner_scores(cv2.GaussianBlur(fine, (0, 0), 1))
+    # Only a corner that is not where the others put it is looked for further off, where a stroke could pass for it.
+    near = [_peak(score, corner, _ZOOM) for score, corner in zip(scores, corners)]
+    expected = 0.2 * sorted(height for _, height in near)[2]
+    return np.array(
+        [
+            place if height > expected else _peak(score, corner, round(2.5 * _ZOOM))[0]
+            for (place, height), score, corner in zip(near, scores, corners)
+        ]
+    )
+
+
+def _peak(score: np.ndarray, around: np.ndarray, reach: int) -> tuple[np.ndarray, float]:
+    left, top = around - reach
+    _, height, _, place = cv2.minMaxLoc(score[top : top + 2 * reach + 1, left : left + 2 * reach + 1])
+    return around - reach + place, height
 
 
 def _corner_scores(ink: np.ndarray) -> list[np.ndarray]:
@@ -204,7 +250,7 @@ def _corner_scores(ink: np.ndarray) -> list[np.ndarray]:
 def _arms(ink: np.ndarray, corner: np.ndarray, place: np.ndarray) -> Iterator[Ruling]:
     for axis in range(2):
         along = corner[axis] - int(place[axis]) * _ARM + np.arange(-_ZOOM // 2, _ARM + _ZOOM // 2 + 1)
-        yield follow(ink, bool(axis), along, np.full(len(along), float(corner[1 - axis])), 1, _ZOOM)
+        yield follow(ink, bool(axis), along, np.full(len(along), float(corner[1 - axis])), 2, _ZOOM)
 
 
 def _own_strokes(ink: np.ndarray, level: float, char: str) -> np.ndarray | None:

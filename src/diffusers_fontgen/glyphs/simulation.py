@@ -148,6 +148,26 @@ class Camera:
         return Image.open(data)
 
 
+def agreement(glyph: Cell, truth: Cell, tolerance: float = 4) -> float:
+    """The least share of either glyph's ink that is near the other's, once both are cropped to 100 px.
+
+    Unlike IoU it is fair to fine pens. A stroke that is lost or added brings it below 0.97 or so.
+    """
+    strokes = []
+    for cell in (glyph, truth):
+        if not (cell < 160).any():
+            return 0.0
+        left, top, width, height = cv2.boundingRect((cell < 160).astype(np.uint8))
+        square = np.pad(cell < 160, side := max(width, height))[
+            top + (side + height) // 2 :, left + (side + width) // 2 :
+        ]
+        strokes.append(
+            cv2.resize(square[:side, :side].astype(np.float32), (100, 100), interpolation=cv2.INTER_AREA) > 0.2
+        )
+    distances = [cv2.distanceTransform((~own).astype(np.uint8), cv2.DIST_L2, 3) for own in strokes]
+    return min(float((distances[1 - index][own] <= tolerance).mean()) for index, own in enumerate(strokes))
+
+
 def _waves(rng: np.random.Generator, shape: Sequence[int], count: int) -> np.ndarray:
     """A smooth random field, of about unit strength."""
     knots = rng.normal(size=(count, count)).astype(np.float32)
