@@ -101,8 +101,9 @@ def _warm_runner(root: Path) -> Runner:
         # `spaces` must be imported before torch, and only its forked processes may use the GPU.
         from .zerogpu import run_on_gpu
 
-        import_module("..workflow.painter", __package__)
-        import_module("..pipelines.sld_font", __package__)
+        for module in ("workflow.painter", "pipelines.sld_font", "pipelines.attr_guided"):
+            import_module(f"diffusers_fontgen.{module}")
+        import_module("diffusers_fontgen.fontfile.trace").warm_up()
         return run_on_gpu
     with tempfile.TemporaryDirectory(dir=root) as scratch:
         for pipeline in PIPELINES:

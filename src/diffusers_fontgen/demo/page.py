@@ -81,14 +81,18 @@ class Page:
             _html(views.header(), scale=1)
             languages = [(name, code) for code, name in LANGUAGES.items()]
             self._language = gr.Radio(languages, value="en", container=False, scale=0, elem_id="language")
-        with gr.Row(elem_id="steps"):
-            with gr.Column(scale=5, min_width=340, elem_classes="step"):
-                self._lay_out_style()
-            with gr.Column(scale=6, min_width=340, elem_id="results"):
-                with gr.Column(elem_classes="step"):
+        with gr.Column(elem_id="steps"):
+            with gr.Row(elem_classes="level"):
+                with gr.Column(scale=5, min_width=340, elem_classes="step"):
+                    self._lay_out_style()
+                with gr.Column(scale=6, min_width=340, elem_classes="step"):
                     self._lay_out_preview()
-                with gr.Column(elem_classes="step"):
-                    self._lay_out_font()
+            with gr.Row(elem_classes="step"):
+                with gr.Column(scale=5, min_width=300):
+                    self._lay_out_order()
+                with gr.Column(scale=6, min_width=300):
+                    self._status("font")
+                    self._clickable.append(self._part("font", views.made_font, "tester"))
         self._clickable.append(_html(views.footer(), "actions", "resume", elem_id="keeping"))
 
     def _lay_out_style(self) -> None:
@@ -118,7 +122,7 @@ class Page:
             self._text = self._field(gr.Textbox, "preview_text", value=_PREVIEW_TEXT, max_lines=1, min_width=240)
             pipelines = {name: f"pipeline_{name}" for name in PIPELINES}
             self._pipeline = self._field(gr.Radio, "pipeline", pipelines, value="sld", min_width=290)
-        with gr.Row():
+        with gr.Row(elem_classes="level"):
             self._draw = self._button("draw", variant="primary", min_width=140)
             self._compare = self._button("compare", min_width=140)
         self._status("preview")
@@ -128,23 +132,21 @@ class Page:
             regions = {name: f"region_{name}" for name in ("auto", *REGIONS)}
             self._region = self._field(gr.Dropdown, "region", regions, value="auto", filterable=False)
 
-    def _lay_out_font(self) -> None:
+    def _lay_out_order(self) -> None:
         _html(views.step(3, "step_font"))
         with gr.Row():
-            self._family = self._field(gr.Textbox, "family", value="My Hand", max_lines=1, min_width=140)
+            self._family = self._field(gr.Textbox, "family", value="My Hand", max_lines=1, min_width=120)
             sets = {name: f"set_{name}" for name in ("none", *limits.SETS)}
-            self._set = self._field(gr.Dropdown, "set", sets, value="none", filterable=False, scale=2, min_width=240)
+            self._set = self._field(gr.Dropdown, "set", sets, value="none", filterable=False, scale=2, min_width=220)
             formats = {suffix: f"format_{suffix[1:]}" for suffix in FORMATS}
             self._format = self._field(gr.Dropdown, "format", formats, value=".ttf", filterable=False, min_width=110)
         with gr.Group():
             self._own = self._field(gr.Textbox, "own_characters", value=_FONT_TEXT, max_lines=6)
             self._tune = self._field(gr.Checkbox, "tune", value=True)
-        with gr.Row():
+        with gr.Row(elem_classes="level"):
             self._build = self._button("build", variant="primary", min_width=140)
             self._complete = self._button("complete", min_width=140)
         _html(views.help_text("build_help"))
-        self._status("font")
-        self._clickable.append(self._part("font", views.made_font, "tester"))
 
     def _connect(self) -> None:
         drawing = {self._text, self._pipeline, self._seed, self._region}

@@ -111,7 +111,7 @@ def preview(visit: Visit) -> str:
 
 def made_font(visit: Visit) -> str:
     if not (font := visit.font):
-        return ""
+        return f'<div class="empty">{both("no_font")}</div>'
     links = "".join(
         f'<a class="chip {"strong" * (kind == "font")}" data-kind="{kind}" download="{escape(name)}" '
         f'href="{file_url(visit, file)}">{both(f"download_{kind}")}</a>'

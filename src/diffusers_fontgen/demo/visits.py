@@ -195,6 +195,9 @@ class Visits:
         shutil.rmtree(visit.folder, ignore_errors=True)
 
     def _delete_upload(self, file: Path) -> None:
+        """Whatever a caller passed off as an upload, only the server's own copies are deleted."""
+        if not file.resolve().is_relative_to(self.uploads.resolve()):
+            return
         with suppress(OSError):
             file.unlink()
             if file.parent != self.uploads:
