@@ -9,6 +9,7 @@ from .cell import PAPER, Cell
 
 # Fainter marks are grain, creases, or writing on the other side.
 FAINTEST_INK = 0.1
+_DEBLURRING_ROUNDS = 12
 
 
 def square(side: float) -> np.ndarray:
@@ -84,6 +85,18 @@ def stroke_width(strokes: np.ndarray) -> float:
         cv2.arcLength(line, True) + 3 for line in cv2.findContours(mask, cv2.RETR_LIST, cv2.CHAIN_APPROX_NONE)[0]
     )
     return 2 * float(mask.sum()) / max(outline, 1)
+
+
+def deblurred(ink: np.ndarray, blur: float) -> np.ndarray:
+    """Undo much of a Gaussian blur, which widens a fine pen's strokes, by Richardson and Lucy's iteration."""
+    # The floor keeps the paper's grain from gathering into specks.
+    floor = 0.02 + 3 * noise_of(ink)
+    seen = sharp = ink + floor
+    for _ in range(_DEBLURRING_ROUNDS):
+        sharp = np.minimum(
+            sharp * cv2.GaussianBlur(seen / cv2.GaussianBlur(sharp, (0, 0), blur), (0, 0), blur), 1 + floor
+        )
+    return cv2.GaussianBlur(np.maximum(sharp - floor, 0), (0, 0), blur / 3)
 
 
 def solid_strokes(ink: np.ndarray, level: float, print_level: float = 0) -> np.ndarray:

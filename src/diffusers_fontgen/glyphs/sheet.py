@@ -16,6 +16,7 @@ from .ink import (
     FAINTEST_INK,
     as_grey,
     clearest,
+    deblurred,
     ink_level,
     ink_maps,
     marks_of,
@@ -70,6 +71,10 @@ class _Box:
         """Whether at least three corners show. `usual` is the profile of an arm that no stroke runs along."""
         return sum(arm.level < max(_FAINTEST_PRINT, 0.2 * usual.max()) for arm in self.arms) <= 2
 
+    def blur(self, usual: np.ndarray) -> float:
+        """Focus and light vary over a page, and so does this. Strokes along the arms must not count."""
+        return float(np.clip(np.median([_blur(arm.profile) for arm in self.arms]), 0, 1.6 * _blur(usual)))
+
     def without_print(self, usual: np.ndarray) -> np.ndarray:
         """The ink in the box and its overshoot."""
         ink, (left, top), size = self.ink.copy(), self.corner, _SIDE + 2 * _OVERSHOOT
@@ -96,9 +101,9 @@ def read_sheet(picture: Picture) -> list[tuple[str, Drawing]] | None:
     # Against the rest of the page, so that what shows through from its back is not writing.
     faintest = max(FAINTEST_INK, 0.25 * max(levels))
     glyphs, clipped, dim = [], "", ""
-    for char, ink, level in zip(chars, inks, levels):
+    for char, box, ink, level in zip(chars, boxes, inks, levels):
         is_dim = faintest <= level < 4 * noise_of(ink)
-        solid = _own_strokes(ink, level, char) if level >= faintest and not is_dim else None
+        solid = _own_strokes(ink, box.blur(usual), char) if level >= faintest and not is_dim else None
         dim += char * is_dim
         if solid is not None:
             glyphs.append((char, drawing_of(as_grey(solid), picture.label)))
@@ -253,9 +258,18 @@ def _arms(ink: np.ndarray, corner: np.ndarray, place: np.ndarray) -> Iterator[Ru
         yield follow(ink, bool(axis), along, np.full(len(along), float(corner[1 - axis])), 2, _ZOOM)
 
 
-def _own_strokes(ink: np.ndarray, level: float, char: str) -> np.ndarray | None:
+def _blur(arm_profile: np.ndarray) -> float:
+    """The camera's blur in pixels, from how much wider than it was printed an arm looks."""
+    arm_profile = arm_profile + 1e-6
+    offsets = np.arange(len(arm_profile)) - np.average(np.arange(len(arm_profile)), weights=arm_profile)
+    return float(np.sqrt(max(np.average(offsets**2, weights=arm_profile) - (sheet.ARM_WIDTH * _ZOOM) ** 2 / 12, 0)))
+
+
+def _own_strokes(ink: np.ndarray, blur: float, char: str) -> np.ndarray | None:
     """The strokes of this box's glyph, without dust, the print's remains and the neighbours' stray ends."""
-    solid = solid_strokes(ink, level)
+    if blur > 0.8:
+        ink = deblurred(ink, blur)
+    solid = solid_strokes(ink, ink_level(_inside(ink, 1)))
     labels, boxes, areas = marks_of(solid)
     printed = np.zeros(ink.shape, np.uint8)
     cv2.rectangle(printed, (_OVERSHOOT,) * 2, (_OVERSHOOT + _SIDE,) * 2, 1, round(1.4 * _ZOOM))

@@ -27,6 +27,8 @@ BOXES = COLUMNS * ROWS
 BOX_SIDE = 22.0
 # Only a box's corners are printed, where glyphs seldom have ink. Each has two arms of this length.
 ARM = 4.5
+# Black and fine, since printers turn grey into dots and scanners drop it.
+ARM_WIDTH = 0.25
 # Nothing is printed this near a box, so a stroke may overshoot it.
 OVERSHOOT = 4.0
 

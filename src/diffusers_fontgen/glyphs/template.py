@@ -26,8 +26,6 @@ PRESETS = {"8": STYLE_CHARACTERS, "32": STYLE_CHARACTERS + "海提他林花家�
 PAPERS = {"a4": (210.0, 297.0), "letter": (215.9, 279.4)}
 
 _POINTS_PER_MM = 72 / 25.4
-# Black and fine, since printers turn grey into dots and scanners drop it.
-_FRAME_WIDTH = 0.25
 _LABEL_SIZE = 6.5
 _LABEL_OFFSET = 8.2
 _INSTRUCTIONS = (
@@ -166,10 +164,10 @@ def _draw_wording(page: _Page, page_number: str) -> None:
 
 
 def _draw_box(page: _Page, index: int, char: str, face: Face) -> None:
-    (left, top), side, half = sheet.box_corner(index), sheet.BOX_SIDE, _FRAME_WIDTH / 2
+    (left, top), side, half = sheet.box_corner(index), sheet.BOX_SIDE, sheet.ARM_WIDTH / 2
     for offset, start in product((0, side), (0, side - sheet.ARM)):
-        page.rectangle(left + start - half, top + offset - half, sheet.ARM + _FRAME_WIDTH, _FRAME_WIDTH)
-        page.rectangle(left + offset - half, top + start - half, _FRAME_WIDTH, sheet.ARM + _FRAME_WIDTH)
+        page.rectangle(left + start - half, top + offset - half, sheet.ARM + sheet.ARM_WIDTH, sheet.ARM_WIDTH)
+        page.rectangle(left + offset - half, top + start - half, sheet.ARM_WIDTH, sheet.ARM + sheet.ARM_WIDTH)
     page.fill()
     # Combining marks and long dashes would reach out of a label's place.
     bounds = face.bounds(char) if face.has(char) else None
