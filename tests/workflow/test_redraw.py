@@ -4,6 +4,7 @@ import os
 import shlex
 import subprocess
 import sys
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -50,9 +51,8 @@ def script(monkeypatch):
 
     plan = Script()
     monkeypatch.setattr(Painter, "draw", draw)
-    monkeypatch.setattr(
-        Painter, "for_job", lambda *_: Painter(None, None, None, 0, None, False, Hardware.choose("cpu"))
-    )
+    one_core = replace(Hardware.choose("cpu"), workers=1)
+    monkeypatch.setattr(Painter, "for_job", lambda *_: Painter(None, None, None, 0, None, False, one_core))
     return plan
 
 

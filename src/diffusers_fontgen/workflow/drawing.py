@@ -56,9 +56,10 @@ def draw_missing(job: Job, chars: str, work: WorkFolder, progress: Progress, red
         from .painter import Order, Painter
 
         painter = Painter.for_job(job, adapter, progress)
+        size = painter.hardware.batch_size_for(len(chars))
     while pending:
         # A round is one attempt at many characters, so that batches are full, and the same after a kill.
-        number, size = min(check.attempts for check in pending.values()), painter.hardware.batch_size
+        number = min(check.attempts for check in pending.values())
         todo = "".join(char for char, check in pending.items() if check.attempts == number)
         batches = (todo[at : at + size] for at in range(0, len(todo), size))
         orders = (Order(batch, job.source.cells(batch), number) for batch in batches)

@@ -1,5 +1,6 @@
 """How to use this machine well: which device, in what precision, and how many batches at once."""
 
+import math
 import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -53,6 +54,10 @@ class Hardware:
         kind = first.device.type
         own = cls.choose(f"cuda:{os.environ.get('LOCAL_RANK', 0)}" if kind == "cuda" else kind)
         return replace(own, dtype=first.dtype)
+
+    def batch_size_for(self, glyphs: int) -> int:
+        """A small job is shared out, so that no core is idle."""
+        return min(self.batch_size, math.ceil(glyphs / self.workers)) if self.device.type == "cpu" else self.batch_size
 
     def autocast(self) -> torch.autocast:
         """Run a float32 model in this machine's precision."""

@@ -110,4 +110,5 @@ class Painter:
         return self.hardware.map(self._paint_order, orders)
 
     def _paint_order(self, order: Order) -> list[Attempt]:
-        return self.hardware.map_python(finish, order.chars, *self.draw(order))
+        images, doubts = self.draw(order)
+        return self.hardware.map_python(finish, order.chars, list(images), doubts)
