@@ -26,6 +26,9 @@ def test_a_named_set_has_its_size_and_the_source_font_has_all_of_it(name, size):
         ("葛\U000e0100𠮷", "葛𠮷"),
         ("\uf900，", "\uf900，"),
         ("你好 world", "你好world"),
+        ("永，和、九；年", "永和九年"),
+        ("永和，九年", "永和，九年"),
+        ("か\u3099\u1112\u1161\u11ab", "が한"),
         (["永", "U+548C"], "永和"),
     ],
 )
@@ -69,13 +72,32 @@ def test_a_list_reads_the_same_however_it_was_saved(tmp_path_factory, text, enco
     assert parse_characters(str(path)) == text
 
 
+@given(
+    st.lists(st.sampled_from("永和九年岁在癸丑龘喆"), min_size=2, max_size=30),
+    st.sampled_from(["utf-8-sig", "utf-16", "gbk"]),
+    st.sampled_from([",", ", ", "，", "、", ";", "\t", ",\r\n\r\n"]),
+    st.sampled_from(["{}", '"{}"']),
+)
+def test_the_separators_of_a_list_are_not_among_its_characters(tmp_path_factory, chars, encoding, gap, quoting):
+    path = tmp_path_factory.mktemp("list") / "chars.csv"
+    path.write_bytes(gap.join(map(quoting.format, chars)).encode(encoding))
+    assert parse_characters(path) == "".join(chars)
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16", "gb18030"])
+def test_a_list_with_selectors_rare_characters_and_prose(tmp_path, encoding):
+    (tmp_path / "chars.txt").write_bytes("\ufeff葛\U000e0100𠮷,永和，九年。\r\n".encode(encoding))
+    assert parse_characters(tmp_path / "chars.txt") == "葛𠮷永和，九年。"
+
+
 @pytest.mark.parametrize(("region", "encoding"), [("sc", "gbk"), ("tc", "big5"), ("jp", "shift_jis"), ("kr", "euc_kr")])
 def test_a_list_in_the_regions_legacy_encoding(tmp_path, region, encoding):
     (tmp_path / "chars.txt").write_bytes("永和九年\r\n山水".encode(encoding))
     assert parse_characters(tmp_path / "chars.txt", region) == "永和九年山水"
 
 
-def test_a_binary_file_is_no_list(tmp_path):
-    (tmp_path / "chars.docx").write_bytes(b"PK\x03\x04\x14\x00\x06\x00\x08\x00\xff\xff" * 20)
+@pytest.mark.parametrize("data", [b"PK\x03\x04\x14\x00\x06\x00\x08\x00\xff\xff" * 20, rb"{\rtf1\ansi \'d3\'c0}"])
+def test_a_word_processors_file_is_no_list(tmp_path, data):
+    (tmp_path / "chars.docx").write_bytes(data)
     with pytest.raises(InputError, match="not plain text"):
         parse_characters(tmp_path / "chars.docx")

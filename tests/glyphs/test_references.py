@@ -95,6 +95,10 @@ def test_images_at_different_resolutions_come_out_alike(tmp_path):
     ("stem", "char"),
     [
         *[(stem, "永") for stem in ("永", "uni6C38", "uni6c38", "U+6C38", "u+6c38", "永 (2)", "永_1", "永 copy")],
+        *[
+            (stem, "永")
+            for stem in ("永 - Copy (2)", "永 - 副本", "永的副本", "永 拷贝 2", "永のコピー", "永.png", "永\ufe00")
+        ],
         ("u20BB7", "𠮷"),
         ("\uf900", "\uf900"),
         (unicodedata.normalize("NFD", "が"), "が"),
@@ -117,8 +121,10 @@ def test_numbered_images_are_not_digits(tmp_path):
 
 def test_litter_in_a_folder_is_ignored(tmp_path):
     save_pictures(tmp_path, "永和")
-    for name in ("._永.png", ".DS_Store", "Thumbs.db", "notes.txt"):
+    for name in ("._永.png", ".DS_Store", "Thumbs.db", "desktop.ini", "Folder.jpg", "notes.txt"):
         (tmp_path / name).write_bytes(b"litter")
+    (tmp_path / "old.png").mkdir()
+    assert len(read_references([tmp_path / name for name in ("U+6C38.png", "Thumbs.db", "desktop.ini")]).images) == 1
     assert set(read_references(tmp_path).named_images) == set("永和")
 
 

@@ -131,8 +131,9 @@ def _paper(overview: np.ndarray, window: float, size: tuple[int, int]) -> np.nda
     tint, brightest = blank / brightness[..., None], brightness >= np.percentile(brightness, 90)
     alike = np.abs(tint - np.median(tint[brightest], axis=0)).max(2) < 0.16
     # Between strokes and lines, paper is as bright as it gets. A table's grain is not.
-    dimming = np.clip(1000 * (1 - overview.mean(2) / brightness), 0, 255).astype(np.uint8)
-    is_plain = cv2.blur((dimming < 35 + np.percentile(dimming[brightest], 25)).astype(np.float32), (15, 15)) > 0.3
+    grey = overview.mean(2, dtype=np.float32) + 1
+    dimming = 1 - grey / cv2.morphologyEx(grey, cv2.MORPH_CLOSE, square(9))
+    is_plain = cv2.blur((dimming < 0.035 + np.percentile(dimming[brightest], 25)).astype(np.float32), (15, 15)) > 0.3
     is_dim = brightness < 0.7 * brightness[brightest].min()
     sheet = alike & (brightness > 0.25 * brightness[brightest].min()) & (is_plain | ~is_dim)
     _, labels = cv2.connectedComponents(cv2.morphologyEx(sheet.astype(np.uint8), cv2.MORPH_OPEN, square(5)))

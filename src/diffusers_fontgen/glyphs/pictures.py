@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -96,6 +96,8 @@ def _decoding(label: str) -> Iterator[None]:
             raise
         except Image.DecompressionBombError as error:
             raise InputError(f"{label} is over the limit of {MAX_PIXELS // 10**6} megapixels") from error
+        except Image.UnidentifiedImageError as error:
+            raise InputError(f"{label} cannot be read as an image: it is damaged, or of another type") from error
         except (OSError, SyntaxError, ValueError, EOFError, RuntimeError) as error:
             raise InputError(f"{label} cannot be read as an image: {first_line(error)}") from error
         finally:
@@ -106,10 +108,10 @@ def _read_image(path: Path) -> Iterator[Picture]:
     from pi_heif import register_heif_opener
 
     register_heif_opener()
-    with _decoding(str(path)):
-        image = Image.open(path, formats=_FORMATS)
-    with closing(image):
+    with ExitStack() as opened:
         with _decoding(str(path)):
+            # Given a name, Pillow maps a plain TIFF into memory, and garbles one that is stored sideways.
+            image = opened.enter_context(closing(Image.open(opened.enter_context(path.open("rb")), formats=_FORMATS)))
             frames = _tiff_pages(image) if image.format == "TIFF" else [image.tell()]
         for frame, label in zip(frames, _page_labels(path, len(frames))):
             with _decoding(label):

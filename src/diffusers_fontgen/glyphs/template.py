@@ -22,7 +22,7 @@ from .references import MAX_IMAGES, STYLE_CHARACTERS
 from .source import bundled_source
 
 # The further 24 each bring a common radical, and are in GB 2312, Big5 and JIS X 0208 alike.
-PRESETS = {"8": STYLE_CHARACTERS, "32": STYLE_CHARACTERS + "海提他林花家好情朋都因病笑然初路雪地猫理秋利教度"}
+PRESETS = {"8": STYLE_CHARACTERS, "32": STYLE_CHARACTERS + "海提他林花家好情朋都因病笑然初路雪地狗理秋利教度"}
 PAPERS = {"a4": (210.0, 297.0), "letter": (215.9, 279.4)}
 
 _POINTS_PER_MM = 72 / 25.4
