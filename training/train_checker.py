@@ -22,7 +22,7 @@ from diffusers_fontgen.training.loop import train
 from diffusers_fontgen.training.task import Task
 
 BUNDLED = {
-    "max_train_steps": 7500,
+    "max_train_steps": 5500,
     "train_batch_size": 32,
     "learning_rate": 5e-3,
     "lr_warmup_steps": 50,
