@@ -142,7 +142,7 @@ def parse_args(input_args: list[str] | None = None) -> argparse.Namespace:
     add("--block_out_channels", type=int, nargs=3, default=[48, 64, 96])
     add("--held_back_faces", nargs="+", help="their families are not trained on, and set the threshold")
     add("--skipped_faces", nargs="*", help="their families are not used at all")
-    add("--false_alarms", type=float, default=0.02, help="the share of held-back glyphs above the threshold")
+    add("--false_alarms", type=float, default=0.03, help="the share of held-back glyphs above the threshold")
     add("--threshold_glyphs", type=int, default=4096, help="how many held-back glyphs to draw for that")
     return parse_with_preset(parser, PRESETS, input_args)
 
