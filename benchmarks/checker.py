@@ -15,7 +15,7 @@ from PIL import Image, ImageDraw
 from scipy.stats import mannwhitneyu
 from torch import Tensor
 
-from diffusers_fontgen import SLDFontPipeline, bundled, pretrained
+from diffusers_fontgen import SLDFontPipeline, bundled
 from diffusers_fontgen.adapters.recipes import Recipe
 from diffusers_fontgen.adapters.tuning import tune
 from diffusers_fontgen.data.faults import FAULTS, HARMLESS, Editor
@@ -32,7 +32,7 @@ from diffusers_fontgen.pipelines.images import cells_to_tensor, resize
 LABELS = Path(__file__).with_name("checker_labels.tsv")
 RECIPE = Recipe("style", steps=40, learning_rate=2e-4)
 EDITED_GLYPHS_A_FACE = 100
-# In grey levels of a 4x4 thumbnail. A short stroke is about 15.
+# How far a glyph's 4x4 thumbnail may be from the labelled one's, in grey levels.
 DRIFT = 6
 # The second of each pair is the first with one more stroke.
 ONE_STROKE_APART = (
@@ -112,6 +112,12 @@ class Scorer:
     def doubted(self, doubts: np.ndarray) -> float | str:
         return float((doubts > self.checker.config.threshold).mean()) if len(doubts) else ""
 
+    def by_threshold(self, columns: dict[str, np.ndarray]) -> None:
+        print()
+        print_header("Threshold", *columns)
+        for threshold in sorted((0.3, 0.5, 0.7, 0.9, 0.95, 0.98, self.checker.config.threshold)):
+            print_row([threshold, *(float((doubts > threshold).mean()) for doubts in columns.values())])
+
     def cells(self, name: str, text: str) -> tuple[Tensor, Tensor]:
         face, source = self.fonts[name]
         return cells_to_tensor(list(map(face.cell, text))), cells_to_tensor(source.cells(text))
@@ -138,6 +144,7 @@ class Scorer:
         print_header("Real glyphs", "Glyphs", "False alarms")
         for title, parts in rows.items():
             print_row([title, sum(map(len, parts)), self.doubted(np.concatenate(parts))])
+        self.by_threshold({"False alarms, real unseen Han": np.concatenate(rows["unseen Han"])})
 
     def synthetic_faults(self) -> None:
         random, doubts = np.random.default_rng(0), defaultdict(lambda: defaultdict(list))
@@ -194,10 +201,7 @@ class Scorer:
             print_row([title, *counts, auc(faulty, sound), self.doubted(faulty), self.doubted(sound)])
         own = groups["all"]
         faulty, sound = (doubts[own][labels[own] == label] for label in ("faulty", "sound"))
-        print()
-        print_header("Generated, at a threshold of", "Recall", "False alarms")
-        for threshold in sorted((0.3, 0.5, 0.7, 0.9, self.checker.config.threshold)):
-            print_row([threshold, float((faulty > threshold).mean()), float((sound > threshold).mean())])
+        self.by_threshold({"Recall, generated": faulty, "False alarms, generated": sound})
 
     def speed(self) -> None:
         name = next(iter(self.fonts))
@@ -215,7 +219,7 @@ class Scorer:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folders", nargs="*", help="look here for the fonts before fetching their packages")
-    parser.add_argument("--model", default=str(Path(pretrained.__file__).with_name("glyph-checker")))
+    parser.add_argument("--model", default=bundled("glyph-checker"))
     parser.add_argument("--drawings", type=Path, help="keep the generated glyphs, and sheets of them, in this folder")
     args = parser.parse_args()
     faces = listed_faces("held-out")
