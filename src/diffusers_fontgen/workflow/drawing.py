@@ -14,8 +14,10 @@ from .progress import Progress, stage
 from .sharding import paint_everywhere
 from .work_folder import Check, WorkFolder
 
+# The doubt above which each drawing is followed by another. A false alarm costs only time, so it starts low.
+_REDRAW_ABOVE = (0.3, 0.6, 0.8, math.inf)
 # The most drawings of one character, at first and at each `redo`.
-ATTEMPTS = 4
+_ATTEMPTS = len(_REDRAW_ABOVE)
 
 logger = logging.getLogger(__name__)
 
@@ -34,19 +36,19 @@ class Tally:
 
 
 def draw_missing(job: Job, chars: str, work: WorkFolder, progress: Progress, redo: str = "") -> Tally:
-    before, checks, threshold = work.characters(job.key), work.checks(job.key), doubt_threshold()
+    before, checks = work.characters(job.key), work.checks(job.key)
     if never_drawn := "".join(char for char in redo if char not in checks):
         raise InputError(f"cannot redo {list_some(never_drawn)}: not drawn yet with these references and settings")
     _describe(job, work)
 
     def goes_on(check: Check) -> bool:
-        is_bad = check.doubt > threshold if job.settings.redraw else math.isinf(check.doubt)
-        return is_bad and check.attempts % ATTEMPTS != 0
+        is_doubted = check.doubt > _REDRAW_ABOVE[(check.attempts - 1) % _ATTEMPTS]
+        return is_doubted and (job.settings.redraw or math.isinf(check.doubt))
 
     # A character with no glyph starts afresh, since another device may draw it.
     starts = {char: Check(math.inf, 0) for char in chars if char not in before}
     starts |= {char: checks[char] for char in chars if char in before and goes_on(checks[char])}
-    starts |= {char: Check(math.inf, math.ceil(checks[char].attempts / ATTEMPTS) * ATTEMPTS) for char in redo}
+    starts |= {char: Check(math.inf, math.ceil(checks[char].attempts / _ATTEMPTS) * _ATTEMPTS) for char in redo}
     pending, redrawn = {char: starts[char] for char in chars if char in starts}, set()
     adapter = work.path / "adapters" / job.style_key[:12] if job.examples else None
     if pending:
@@ -74,7 +76,7 @@ def draw_missing(job: Job, chars: str, work: WorkFolder, progress: Progress, red
         redrawn |= set(todo) if number else set()
         pending = {char: check for char, check in pending.items() if check.attempts != number + 1 or goes_on(check)}
 
-    after, checks = work.characters(job.key), work.checks(job.key)
+    after, checks, threshold = work.characters(job.key), work.checks(job.key), doubt_threshold()
     doubts = {char: min(checks[char].doubt, 1) for char in chars if char in after}
     failed = without(chars, "".join(doubts))
     if chars and not doubts:

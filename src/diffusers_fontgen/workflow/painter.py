@@ -76,15 +76,16 @@ class Painter:
                 torch.nn.Module.to(model, hardware.device, hardware.dtype, memory_format=torch.channels_last)  # type: ignore[call-overload]
 
     def sampling(self, attempt: int) -> dict[str, Any]:
-        """A tuned model's first drawing is a quick one. Redrawing alternates more guidance and more steps."""
+        """A tuned model's first drawing is a quick one. Later ones have more guidance, and then more steps."""
         config = self.pipeline.config
         if attempt == 0 and self.is_tuned and not self.steps and config.get("tuned_num_inference_steps"):
             return {"num_inference_steps": config.tuned_num_inference_steps, "guide_once": True}
         if attempt == 0:
             return {"num_inference_steps": self.steps}
+        steps = config.default_num_inference_steps * (1 if attempt == 1 else 2)
         return {
-            "num_inference_steps": max(self.steps or 0, config.default_num_inference_steps),
-            "guidance_scale": config.default_guidance_scale + 0.5 * (attempt % 2 == 0),
+            "num_inference_steps": max(self.steps or 0, steps),
+            "guidance_scale": config.default_guidance_scale + 0.5,
         }
 
     @torch.inference_mode()
