@@ -15,10 +15,11 @@ from diffusers_fontgen import InputError
 from diffusers_fontgen.glyphs.cell import ink_box
 from diffusers_fontgen.glyphs.pictures import MAX_FILE_BYTES, MAX_PAGES, read_pictures
 from diffusers_fontgen.glyphs.references import read_references
-from diffusers_fontgen.glyphs.simulation import PENS, Camera, agreement, written_page
+from diffusers_fontgen.glyphs.simulation import PENS, Camera, agreement, written, written_page
 from diffusers_fontgen.glyphs.source import bundled_source
 
 GLYPH = np.asarray(picture("永", size=300))
+FACES = {weight: bundled_source("sc").emboldened(weight) for weight in (0, 50)}
 STORED_AS = [
     None,
     "FLIP_LEFT_RIGHT",
@@ -95,9 +96,16 @@ def test_the_frame_and_dashes_of_practice_paper_are_dropped(pen, colour, inset):
 
 
 @pytest.mark.parametrize("char", "一十中川田口国井曲")
-def test_a_tightly_cropped_glyphs_strokes_are_not_ruled_lines(char):
-    image = Image.fromarray(bundled_source("sc").cell(char, 400))
+@pytest.mark.parametrize(("weight", "size"), [(0, 400), (50, 200)])
+def test_a_tightly_cropped_glyphs_strokes_are_not_ruled_lines(char, weight, size):
+    image = Image.fromarray(FACES[weight].cell(char, size))
     assert agreement(cell_of(image.crop(ink_box(np.asarray(image)))), np.asarray(image)) > 0.99
+
+
+def test_a_black_grid_as_wide_as_the_pen():
+    pen, glyph = PENS["ballpoint"], written(bundled_source("sc"), "中", PENS["ballpoint"])
+    page = written_page([[glyph]], pen, 1, grid=(0.2, 0.2, 0.2), side=300)
+    assert agreement(cell_of(Camera(side=900, table=-0.5, turn=2).photograph(page, 11)), glyph, 6) > 0.97
 
 
 def header_only_png(path):

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
+import scipy  # loads ndimage on first use, which spares a refusal a third of a second
 from numpy.typing import NDArray
 from PIL import Image
-from scipy import ndimage
 
 from ..errors import InputError
 from .cell import PAPER, Box, Cell, ink_box
@@ -34,7 +34,7 @@ class Drawing:
     def shows_several(self) -> bool:
         """Whether the marks are many, and all too small for the whole to be one glyph."""
         strokes = self.pixels < 160
-        marks = ndimage.find_objects(ndimage.label(strokes, np.ones((3, 3)))[0])
+        marks = scipy.ndimage.find_objects(scipy.ndimage.label(strokes, np.ones((3, 3)))[0])
         if len(marks) < 4:
             return False
         largest = max(side.stop - side.start for mark in marks for side in mark)
@@ -72,7 +72,9 @@ def find_drawing(picture: Picture) -> Drawing:
         from .page import page_strokes
 
         solid, is_ruled = page_strokes(picture.pixels(reduction), 1)
-        grey = as_grey(solid) if is_noisy or is_ruled else grey
+        # If nothing is left clear of the edges, the lines were the strokes of a tightly cropped glyph.
+        if is_noisy or (is_ruled and solid.any() and solid.sum() - solid[2:-2, 2:-2].sum() < 0.005 * solid.sum()):
+            grey = as_grey(solid)
     grey = _without_specks(grey)
     return drawing_of(grey, picture.label, reduction * picture.reduction, picture.size)
 
@@ -115,7 +117,7 @@ def _ink_on_paper(planes: list[Plane]) -> tuple[Cell, bool]:
         return np.full(ink.shape, PAPER, np.uint8), False
     strokes = ink > ink.max() / 2
     full = np.percentile(ink[strokes], 90)
-    paper = ink[~ndimage.maximum_filter(strokes, 5)]
+    paper = ink[~scipy.ndimage.maximum_filter(strokes, 5)]
     grain = min(np.percentile(paper, 90), full / 2) if paper.size else 0
     is_noisy = paper.size > ink.size / 10 and np.median(paper) > _LEAST_GRAIN and min(ink.shape) >= _SMALLEST_PHOTO
     return np.rint(PAPER * np.clip((full - ink) / (full - grain), 0, 1)).astype(np.uint8), bool(is_noisy)
@@ -140,15 +142,15 @@ def _is_light_on_dark(plane: Plane) -> bool:
 def _paper(plane: Plane) -> Plane:
     """The brightness of the paper under each pixel: shadows are wider than strokes, and never as dark as ink."""
     window = max(plane.shape) // 3 | 1
-    return np.maximum(ndimage.grey_closing(plane, window), max(0.3 * float(plane.max()), 1e-3))
+    return np.maximum(scipy.ndimage.grey_closing(plane, window), max(0.3 * float(plane.max()), 1e-3))
 
 
 def _without_specks(grey: Cell) -> Cell:
-    labels, _ = ndimage.label(grey < 128, np.ones((3, 3)))
+    labels, _ = scipy.ndimage.label(grey < 128, np.ones((3, 3)))
     areas = np.bincount(labels.ravel())
     is_speck = areas < _SPECK_SHARE * areas[1:].sum()
     is_speck[0] = False
     if not is_speck.any():
         return grey
-    near_strokes = ndimage.maximum_filter((labels > 0) & ~is_speck[labels], 5)
-    return np.where(ndimage.maximum_filter(is_speck[labels], 5) & ~near_strokes, PAPER, grey).astype(np.uint8)
+    near_strokes = scipy.ndimage.maximum_filter((labels > 0) & ~is_speck[labels], 5)
+    return np.where(scipy.ndimage.maximum_filter(is_speck[labels], 5) & ~near_strokes, PAPER, grey).astype(np.uint8)

@@ -22,6 +22,8 @@ from .rulings import Ruling, erase, find_rulings, measured
 
 _OVERVIEW_SIDE = 400
 _MARGIN = 8
+# As in 田.
+_MOST_SPANNING_STROKES = 6
 
 
 def page_strokes(pixels: np.ndarray, count: int) -> tuple[np.ndarray, bool]:
@@ -167,7 +169,7 @@ def _printed(lines: list[Ruling], maps: list[np.ndarray], paper: np.ndarray, lar
     is_lighter = (looks[:, 0] < 0.6 * levels[-1]) | ((pale < 0.4 * levels[0]) & (levels[0] > 0.25))
     is_finer = looks[:, 1] < 0.55 * stroke_width(strokes)
     # In a tight crop, the strokes of 十 run from edge to edge too.
-    is_tight = _fills(strokes[_MARGIN:-_MARGIN, _MARGIN:-_MARGIN])
+    is_tight = spans.sum() <= _MOST_SPANNING_STROKES and _fills(strokes[_MARGIN:-_MARGIN, _MARGIN:-_MARGIN])
     ways = np.array([line.upright for line in lines], int)
     is_mesh = np.bincount(ways[spans & is_finer], minlength=2).min() > 1
     certain = is_long | spans & (is_lighter | is_finer & is_mesh | (not is_tight) & (is_finer | (spans.sum() > 2)))

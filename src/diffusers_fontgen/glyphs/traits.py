@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import ndimage
+import scipy  # loads ndimage on first use, which spares a refusal a third of a second
 
 from .cell import PAPER, UNITS_PER_PX, Cell, box_extent, ink_box
 
@@ -32,7 +32,7 @@ class Traits:
 def measure(cells: Sequence[Cell]) -> Traits:
     ink = 1 - np.stack(cells).astype(np.float32) / PAPER
     boxes = np.array([box for cell in cells if (box := ink_box(cell))] or [(0, 0, 1, 1)])
-    down, right = (ndimage.gaussian_filter(ink, (0, 1.2, 1.2), order) for order in ((0, 1, 0), (0, 0, 1)))
+    down, right = (scipy.ndimage.gaussian_filter(ink, (0, 1.2, 1.2), order) for order in ((0, 1, 0), (0, 0, 1)))
     slant, _ = _edge_angle(right, down)
     rise, regularity = _edge_angle(down, right)
     # 一 or 卜 says nothing of how wide a face is.
@@ -54,7 +54,7 @@ def _runs(ink: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Number the runs of ink along the rows from 1, and give the amount of ink in each."""
     along_rows = np.zeros((3, 3, 3))
     along_rows[1, 1] = 1
-    labels, _ = ndimage.label(ink > 0.1, along_rows)
+    labels, _ = scipy.ndimage.label(ink > 0.1, along_rows)
     return labels, np.bincount(labels.ravel(), ink.ravel())
 
 
@@ -67,7 +67,7 @@ def _thickness(ink: np.ndarray) -> float:
 def _serif_share(ink: np.ndarray) -> float:
     columns, amounts = _runs(ink.transpose(0, 2, 1))
     heights, swellings = amounts[columns].transpose(0, 2, 1), []
-    for run in ndimage.find_objects(_runs(ink)[0]):
+    for run in scipy.ndimage.find_objects(_runs(ink)[0]):
         along = heights[run].ravel()
         # A taller end is a turn into an upright stroke.
         if len(along) >= 20 and (end := along[-10:].max()) < np.median(along) + 10:
@@ -81,5 +81,5 @@ def _edge_angle(across: np.ndarray, along: np.ndarray) -> tuple[float, float]:
     edges = (strength > 0.05) & (np.abs(along) < np.abs(across))
     angles = np.degrees(np.arctan(along[edges] / across[edges]))
     counts, _ = np.histogram(angles, np.append(_ANGLES, 30.5) - 0.25, weights=strength[edges])
-    peak = _ANGLES[np.argmax(ndimage.gaussian_filter1d(counts, 3))]
+    peak = _ANGLES[np.argmax(scipy.ndimage.gaussian_filter1d(counts, 3))]
     return float(peak), float(counts[np.abs(_ANGLES - peak) <= 2].sum() / max(counts.sum(), 1e-9))
