@@ -9,6 +9,7 @@ from ..errors import FontgenError, InputError
 from ..glyphs.cell import contact_sheet
 from ..glyphs.charsets import list_some, without
 from ..glyphs.face import FAMILY
+from ..glyphs.references import References
 from .job import Job, doubt_threshold
 from .progress import Progress, stage
 from .sharding import paint_everywhere
@@ -18,6 +19,7 @@ from .work_folder import Check, WorkFolder
 _REDRAW_ABOVE = (0.3, 0.6, 0.8, math.inf)
 # The most drawings of one character, at first and at each `redo`.
 _ATTEMPTS = len(_REDRAW_ABOVE)
+_SHOWN_REFERENCES = 512
 
 logger = logging.getLogger(__name__)
 
@@ -103,5 +105,6 @@ def _describe(job: Job, work: WorkFolder) -> None:
     logger.info(f"Characters asked for: {len(job.chars + job.missing):,}. References: {', '.join(origins)}.")
     if job.missing:
         logger.warning(f"The source font lacks {list_some(job.missing)}. Left out; a source font can supply them.")
-    picture = work.save_picture("references.png", contact_sheet(references.style_cells))
-    logger.info(f"The references as the model sees them: {picture}")
+    cells = [image.cell() for image in references.images[:_SHOWN_REFERENCES]]
+    cells += References([], references.faces).style_cells
+    logger.info(f"The references as they were read: {work.save_picture('references.png', contact_sheet(cells))}")
