@@ -11,9 +11,10 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from PIL import Image
 
 from diffusers_fontgen.data.packages import locate
-from diffusers_fontgen.data.splits import listed_faces
+from diffusers_fontgen.data.splits import character_split, listed_faces
 from diffusers_fontgen.glyphs.cell import CELL, EM_CENTRE, UNITS_PER_PX
 from diffusers_fontgen.glyphs.face import Face
 
@@ -51,6 +52,14 @@ def held_out(description: str | None) -> list[tuple[str, str, str]]:
     parser.add_argument("folders", nargs="*", help="look here for the fonts before fetching their packages")
     folders = parser.parse_args().folders
     return [(face.name, face.region, locate(face, folders)) for face in listed_faces("held-out")]
+
+
+def save_references(face: Face, folder: Path) -> Path:
+    """The face's eight reference glyphs, as named images in a new subfolder."""
+    (folder / "references").mkdir(parents=True, exist_ok=True)
+    for char in character_split("references"):
+        Image.fromarray(face.cell(char)).save(folder / "references" / f"{char}.png")
+    return folder / "references"
 
 
 def as_traced(face: Face, char: str, size: int = CELL) -> np.ndarray:

@@ -6,8 +6,7 @@ from collections import defaultdict
 from pathlib import Path
 
 import numpy as np
-from common import as_traced, print_header, print_row
-from PIL import Image
+from common import as_traced, print_header, print_row, save_references
 
 from diffusers_fontgen import build_font
 from diffusers_fontgen.data.splits import character_split
@@ -25,7 +24,7 @@ HARD_SETS = {
     "Extension A": span(0x3400, 0x4DB5),
     "over 20 strokes": "囊瓤罐霸露霹髓蠢蘸矗攫麟鑫衢鬻懿饕黯鬣爨蠹魘鑑鷹鱗鬱驚襲灘籠",
     "kana": span(0x3042, 0x3093) + span(0x30A2, 0x30F3),
-    "Hangul": named_set("ksx1001")[-2350:],
+    "Hangul": "".join(char for char in named_set("ksx1001") if "가" <= char <= "힣"),
 }
 
 
@@ -37,11 +36,9 @@ def main() -> None:
     rows = defaultdict(list)
     for number, (face, region) in enumerate(listed_fonts("held-out", args.folders)):
         folder = (args.work or Path(scratch.name)) / str(number)
-        (references := folder / "references").mkdir(parents=True, exist_ok=True)
-        for char in character_split("references"):
-            Image.fromarray(face.cell(char)).save(references / f"{char}.png")
-        sets = {name: "".join(spread(list(filter(face.has, chars)), 12)) for name, chars in HARD_SETS.items()}
-        sets[UNSEEN] = character_split("unseen")[:32]
+        references = save_references(face, folder)
+        sets = {name: "".join(spread(list(filter(face.has, chars)), 24)) for name, chars in HARD_SETS.items()}
+        sets[UNSEEN] = character_split("unseen")[:100]
         for way, options in WAYS.items():
             own = sets if "steps" not in options else {UNSEEN: sets[UNSEEN]}
             output = folder / "Font.ttf"

@@ -78,15 +78,14 @@ class Painter:
     def sampling(self, attempt: int) -> dict[str, Any]:
         """A tuned model's first drawing is a quick one. Later ones have more guidance, and then more steps."""
         config = self.pipeline.config
-        if attempt == 0 and self.is_tuned and not self.steps and config.get("tuned_num_inference_steps"):
-            return {"num_inference_steps": config.tuned_num_inference_steps, "guide_once": True}
+        guidance, quick_steps = config.default_guidance_scale, config.get("tuned_num_inference_steps")
+        if attempt == 0 and self.is_tuned and quick_steps and not self.steps:
+            # The one guided step has to do the work of all.
+            return {"num_inference_steps": quick_steps, "guidance_scale": guidance + 1, "guide_once": True}
         if attempt == 0:
             return {"num_inference_steps": self.steps}
         steps = config.default_num_inference_steps * (1 if attempt == 1 else 2)
-        return {
-            "num_inference_steps": max(self.steps or 0, steps),
-            "guidance_scale": config.default_guidance_scale + 0.5,
-        }
+        return {"num_inference_steps": max(self.steps or 0, steps), "guidance_scale": guidance + 0.5}
 
     @torch.inference_mode()
     def draw(self, order: Order) -> tuple[np.ndarray, list[float]]:
