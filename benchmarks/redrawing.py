@@ -33,7 +33,7 @@ def main() -> None:
         references, source, chooser = (
             save_references(face, work / str(number)),
             SourceFont(region),
-            random.Random(number),
+            random.Random(100 + number),
         )
         is_loose, chars = face.name(1) == LOOSE_HAND, named_set("gb2312")
         # Most faults are in loose handwriting, or else in the darkest characters.

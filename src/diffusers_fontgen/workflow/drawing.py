@@ -16,7 +16,7 @@ from .sharding import paint_everywhere
 from .work_folder import Check, WorkFolder
 
 # The doubt above which each drawing is followed by another. A false alarm costs only time, so it starts low.
-_REDRAW_ABOVE = (0.3, 0.6, 0.8, math.inf)
+_REDRAW_ABOVE = (0.15, 0.35, 0.5, math.inf)
 # The most drawings of one character, at first and at each `redo`.
 _ATTEMPTS = len(_REDRAW_ABOVE)
 _SHOWN_REFERENCES = 512

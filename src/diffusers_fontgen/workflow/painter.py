@@ -22,6 +22,9 @@ from .job import Job
 from .loading import load_checker, load_pipeline, tune_with_progress
 from .progress import Progress
 
+# The model's own steps times this, and its guidance plus this. Strong guidance scribbles unless the steps are small.
+_REDRAWS = ((1, 0.5), (2, 1.5), (2, 2.5))
+
 
 def glyph_generator(seed: int, char: str, attempt: int = 0) -> torch.Generator:
     """A glyph's own noise. It is drawn on the CPU, so it is the same on every device."""
@@ -84,8 +87,9 @@ class Painter:
             return {"num_inference_steps": quick_steps, "guidance_scale": guidance + 1, "guide_once": True}
         if attempt == 0:
             return {"num_inference_steps": self.steps}
-        steps = config.default_num_inference_steps * (1 if attempt == 1 else 2)
-        return {"num_inference_steps": max(self.steps or 0, steps), "guidance_scale": guidance + 0.5}
+        times, more = _REDRAWS[(attempt - 1) % len(_REDRAWS)]
+        steps = max(self.steps or 0, times * config.default_num_inference_steps)
+        return {"num_inference_steps": steps, "guidance_scale": guidance + more}
 
     @torch.inference_mode()
     def draw(self, order: Order) -> tuple[np.ndarray, list[float]]:
