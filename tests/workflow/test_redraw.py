@@ -176,6 +176,7 @@ def test_the_proof_orders_searches_and_gives_a_command_that_works(tmp_path, scri
         assert page.locator("h1").inner_text() == name and not page.locator("#x").count()
         assert page.evaluate("[...document.fonts].map(font => font.status)") == ["loaded"] * 2 and len(requests) == 1
         made.first.click()
+        page.evaluate("scrollTo(0, 9000)")
         page.fill("#search", f"u+{ord(chars[399]):x} 永")
         assert made.all_inner_texts() == [chars[399], "永"]
         made.first.click()

@@ -11,7 +11,7 @@ from fontTools.pens.t2CharStringPen import T2CharStringPen
 from fontTools.pens.ttGlyphPen import TTGlyphPen
 from fontTools.ttLib.tables._c_m_a_p import CmapSubtable
 
-from ..glyphs.outline import Glyph
+from ..glyphs.outline import QUADRATIC, Glyph
 
 # Some readers take a name's index in the post table as signed.
 MOST_NAMED_GLYPHS = 32_000
@@ -26,7 +26,8 @@ def pack_truetype(glyphs: Mapping[str, Glyph]) -> tuple[dict[str, Any], np.ndarr
     for name, glyph in glyphs.items():
         pen = TTGlyphPen(None)
         glyph.outline.draw(Cu2QuPen(pen, _QUADRATIC_ERROR, reverse_direction=True))
-        packed[name] = quadratic = pen.glyph(dropImpliedOnCurves=True)
+        # HarfBuzz spells out a TrueType font's implied points. A traced glyph has few, and the search is slow.
+        packed[name] = quadratic = pen.glyph(dropImpliedOnCurves=QUADRATIC in glyph.outline.verbs)
         quadratic.recalcBounds(None)
         boxes.append((quadratic.xMin, quadratic.yMin, quadratic.xMax, quadratic.yMax))
         sizes.append((len(quadratic.coordinates), quadratic.numberOfContours))
