@@ -2,6 +2,7 @@
 
 import argparse
 import tempfile
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -31,6 +32,13 @@ def stock_loop(chars: str, device: str) -> float:
     return timed(pipe, chars, style=style, batch_size=16) / len(chars)
 
 
+def in_float32(painter: Painter, order: Order) -> float:
+    """As on a CPU without bfloat16."""
+    painter.move_to(replace(painter.hardware, dtype=torch.float32))
+    painter.draw(order)
+    return timed(painter.draw, order)
+
+
 @torch.inference_mode()
 def stages(painter: Painter, order: Order) -> dict[str, float]:
     """Seconds for one batch, on one core."""
@@ -44,6 +52,7 @@ def stages(painter: Painter, order: Order) -> dict[str, float]:
         "of which the checker": timed(lambda: painter.checker.doubt(sources, sources).cpu()),
         "a second drawing": timed(painter.draw, Order(order.chars, order.sources, 1)),
         "tracing": timed(lambda: list(map(finish, order.chars, images, doubts))),
+        "a first drawing in float32": in_float32(painter, order),
     }
 
 

@@ -1,3 +1,4 @@
 from .cli import main
+from .workflow.sharding import run_sharded
 
-raise SystemExit(main())
+raise SystemExit(run_sharded(main))

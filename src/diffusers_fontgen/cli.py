@@ -15,7 +15,6 @@ from .adapters.recipes import PRESETS, STRATEGIES
 from .errors import FontgenError, InputError
 from .glyphs.charsets import REGIONS, SET_NAMES
 from .pretrained import MODELS
-from .workflow.sharding import run_sharded
 
 _QUIET_LIBRARIES = {
     "TRANSFORMERS_VERBOSITY": "error",
@@ -253,7 +252,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     logger.addHandler(handler)
     logger.setLevel(logging.INFO if options.get("progress", True) else logging.WARNING)
     try:
-        run_sharded(lambda: run(**options))
+        run(**options)
     except (FontgenError, OSError) as error:
         print(f"fontgen: {error}", file=sys.stderr)
         return 2 if isinstance(error, InputError) else 1

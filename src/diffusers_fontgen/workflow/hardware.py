@@ -39,9 +39,8 @@ class Hardware:
             raise InputError(f"torch finds no {name} device on this machine")
         if device.type == "cuda":
             memory = torch.cuda.get_device_properties(device).total_memory
-            return cls(
-                device, torch.float16, 256 if memory > 30 << 30 else 128 if memory > 10 << 30 else 16, _GPU_WORKERS
-            )
+            batch_size = 256 if memory > 30 << 30 else 128 if memory > 16 << 30 else 16
+            return cls(device, torch.float16, batch_size, _GPU_WORKERS)
         if device.type == "mps":
             return cls(device, torch.float32, 32, 1)
         # These networks are small: a batch on each core beats all cores on one batch.
@@ -85,9 +84,10 @@ class Hardware:
         if len(columns[0]) < _SHARED_BATCH:
             return list(map(work, *columns))
         # Unlike multiprocessing's, these workers do not run the user's script again.
-        from loky import get_reusable_executor
+        from loky import cpu_count, get_reusable_executor
 
-        return list(get_reusable_executor(_cores()).map(work, *columns, chunksize=_CHUNK))
+        own_cores = max(cpu_count() // int(os.environ.get("LOCAL_WORLD_SIZE", 1)), 1)
+        return list(get_reusable_executor(own_cores).map(work, *columns, chunksize=_CHUNK))
 
 
 @cache

@@ -20,27 +20,25 @@ if TYPE_CHECKING:
 _PATIENCE = timedelta(hours=12)
 _BATCHES_A_WORKER = 4
 
-# Only a command shards: a user's own distributed program may well call `build_font` on one process.
+# Only `-m diffusers_fontgen` shards: a user's own distributed program may well make a font on one process.
 _leading = ContextVar("leading", default=False)
 
 
-def run_sharded(command: Callable[[], None]) -> None:
-    """Run the command, or draw for the process that does."""
-    if int(os.environ.get("WORLD_SIZE", 1)) < 2:
+def run_sharded(command: Callable[[], int]) -> int:
+    """Run the command and return its exit status, or draw for the process that does."""
+    # A cluster may set the world's size for every job; a launcher sets the local rank too.
+    if int(os.environ.get("WORLD_SIZE", 1)) < 2 or "LOCAL_RANK" not in os.environ:
         return command()
     from torch import distributed
 
     distributed.init_process_group("gloo", timeout=_PATIENCE)
-    if distributed.get_rank():
-        _follow()
-    else:
-        token = _leading.set(True)
-        try:
-            command()
-        finally:
-            _leading.reset(token)
+    _leading.set(distributed.get_rank() == 0)
+    try:
+        return command() if _leading.get() else _follow()
+    finally:
+        if _leading.get():
             _scatter([None] * distributed.get_world_size())
-    distributed.destroy_process_group()
+        distributed.destroy_process_group()
 
 
 def paint_everywhere(painter: "Painter", orders: Iterable["Order"]) -> Iterator[list["Attempt"]]:
@@ -62,7 +60,7 @@ def paint_everywhere(painter: "Painter", orders: Iterable["Order"]) -> Iterator[
         yield from (shares[index % count][index // count] for index in range(len(some)))
 
 
-def _follow() -> None:
+def _follow() -> int:
     from torch import distributed
 
     from .hardware import Hardware
@@ -74,6 +72,7 @@ def _follow() -> None:
         else:
             painter, first = message
             painter.move_to(Hardware.like(first))
+    return 0
 
 
 def _scatter(messages: list[Any] | None) -> Any:
