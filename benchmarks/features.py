@@ -79,6 +79,7 @@ def main() -> None:
             (folder := root / f"{way}-{size}").mkdir()
             for name, command, given, output, options in cases(size, partial, folder):
                 rows[name].append(f"{run(command, given, folder / output, options):.1f}")
+                print(size, way, name, rows[name][-1], file=sys.stderr)
     print_header("Seconds", *(f"{size:,}, {way}" for size in args.sizes for way in ways))
     for name, seconds in rows.items():
         print_row([name, *seconds])

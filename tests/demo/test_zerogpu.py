@@ -15,6 +15,8 @@ from diffusers_fontgen import FontgenError, InputError
 @pytest.fixture
 def zerogpu(monkeypatch):
     monkeypatch.syspath_prepend(STAND_IN)
+    # Gradio's own import of that name may have found the clone's folder.
+    sys.modules.pop("spaces", None)
     yield import_module("diffusers_fontgen.demo.zerogpu")
     del sys.modules["spaces"], sys.modules["diffusers_fontgen.demo.zerogpu"]
 

@@ -29,7 +29,7 @@ def debian(name):
 
 @pytest.fixture
 def stand_in(monkeypatch):
-    monkeypatch.setattr(Painter, "images", lambda self, chars: self.job.source.cells(chars))
+    monkeypatch.setattr(Painter, "draw", lambda self, order: (order.sources, [0.0] * len(order.chars)))
 
 
 def complete(font, output, chars, **options):

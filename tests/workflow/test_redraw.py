@@ -150,7 +150,7 @@ def test_a_replacement_takes_the_place_of_a_glyph_in_every_later_run(tmp_path, s
 
 def test_completing_checks_and_proofs_too(tmp_path, script):
     script["九"] = [1.0]
-    arguments = letterforms("sans-bold"), tmp_path / "Full.ttf", "永九年"
+    arguments = letterforms("sans-bold"), tmp_path / "Full.otf", "永九年"
     assert complete_font(*arguments, tune=False, progress=False).redrawn == "九"
     result = complete_font(*arguments, tune=False, progress=False, redo="年")
     assert attempts_kept(result, "九年") == [1, 4] and result.proof.exists()
@@ -159,7 +159,7 @@ def test_completing_checks_and_proofs_too(tmp_path, script):
 @pytest.mark.skipif(not CHROMIUM, reason="needs Chromium")
 def test_the_proof_orders_searches_and_gives_a_command_that_works(tmp_path, script, capsys, monkeypatch):
     chars, name = named_set("gb2312")[:400], "</script><b id=x>'$a"
-    script.update({chars[300]: [1.0] * 4, chars[7]: [0.2]})
+    script.update({chars[300]: [1.0] * 4, chars[7]: [0.1]})
     monkeypatch.chdir(tmp_path)
     words = ["build", str(REFERENCES), "--chars", chars, "--no-tune", "--name", name, "-o", "My Font.ufo"]
     assert main(words) == 0
