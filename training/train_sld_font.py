@@ -56,7 +56,8 @@ def new_pipeline(args: argparse.Namespace) -> SLDFontPipeline:
         encoder, processor = load_clip(args.pretrained_image_encoder)
     else:
         config = CLIPVisionConfig.from_pretrained(bundled("sld-font"), subfolder="image_encoder")
-        encoder = CLIPVisionModelWithProjection(config)
+        # The config names the precision that the bundled weights are stored in.
+        encoder = CLIPVisionModelWithProjection(config).float()
     levels = len(args.block_out_channels)
     unet = UNet2DConditionModel.from_config(
         bundled_config("sld-font", "unet"),

@@ -190,3 +190,15 @@ def test_references_are_other_glyphs_of_the_same_group():
 def test_muons_update_is_nearly_orthogonal():
     values = torch.linalg.svdvals(orthogonalised(torch.randn(2, 48, 16) * torch.linspace(0.1, 3, 16)))
     assert values.min() > 0.6 and values.max() < 1.25
+
+
+@pytest.mark.parametrize(
+    ("name", "extra"),
+    [("sld_font", "--block_out_channels 32"), ("attr_guided", "--pretrained_encoders attr-guided-font")],
+)
+def test_a_new_denoiser_trains_in_mixed_precision_with_float32_weights(arguments, tmp_path, name, extra):
+    words = arguments(name, tmp_path, f"--max_train_steps 1 --train_batch_size 9 --mixed_precision bf16 {extra}", False)
+    subprocess.run([sys.executable, ROOT / "training" / f"train_{name}.py", *words], check=True)
+    assert {weight.dtype for weight in saved_weights(tmp_path).values() if weight.is_floating_point()} == {
+        torch.float32
+    }
