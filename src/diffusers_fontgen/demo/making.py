@@ -81,8 +81,7 @@ def make_font(visit: Visit, tray: Tray, order: Order, choices: Choices, redo: st
         downloads["font"] = _zipped(visit, make(suffix).path, f"{stem}{suffix}"), f"{stem}{suffix}.zip"
     if adapter := options["adapter"] or (result.adapter and result.adapter / WEIGHT_NAME):
         downloads["adapter"] = _shelved(visit, adapter), f"{stem}{ADAPTER_SUFFIX}"
-    if result.proof:
-        downloads["proof"] = _shelved(visit, result.proof), f"{stem}-proof.html"
+    downloads["proof"] = _shelved(visit, result.proof), f"{stem}-proof.html"
     sample = one_line(redo) or one_line(order.text) or (result.drawn + result.reused)[:_LISTED]
     # A completed font has more than the characters that were asked for.
     characters = one_line(Face.open(web_font).mapped)

@@ -8,7 +8,7 @@ from string import Template
 
 import uharfbuzz as hb
 
-from ..glyphs.face import Face
+from ..glyphs.face import LICENCE, LICENCE_URL, Face
 from ..glyphs.source import SourceFont
 
 # In the public domain: Wang Xizhi, Natsume Sōseki and Yun Dong-ju.
@@ -65,5 +65,5 @@ def _subset(face: Face, chars: str) -> bytes:
     choice.unicode_set.update(map(ord, filter(face.has, chars)))
     choice.flags = hb.SubsetFlags.NO_HINTING | hb.SubsetFlags.NO_LAYOUT_CLOSURE
     # The licence travels with the glyphs.
-    choice.name_id_set.update([13, 14])
+    choice.name_id_set.update([LICENCE, LICENCE_URL])
     return hb.subset(hb.Face(hb.Blob(face.data), face.index), choice).blob.data

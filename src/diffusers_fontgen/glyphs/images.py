@@ -10,7 +10,7 @@ from PIL import Image
 
 from ..errors import InputError
 from .cell import PAPER, Box, Cell, ink_box
-from .pictures import LEAST_CONTRAST, Picture, as_picture, read_pictures
+from .pictures import LEAST_CONTRAST, Picture, read_pictures
 
 _WORKING_SIZE = 2048
 _KEPT_SIZE = 320
@@ -55,10 +55,6 @@ class Drawing:
 
 def read_drawing(path: Path) -> Drawing:
     return find_drawing(next(read_pictures(path)))
-
-
-def clean_drawing(image: Image.Image, label: str) -> Drawing:
-    return find_drawing(as_picture(image, label))
 
 
 def find_drawing(picture: Picture) -> Drawing:

@@ -14,7 +14,7 @@ from .work_folder import DrawnGlyph
 
 # A stroke that only touches the cell's edge has less ink on it than this share of the side.
 _MOST_INK_ON_AN_EDGE = 0.04
-# Of the cell. The densest real glyphs have a quarter of their pixels on an edge.
+# Of the cell. A real glyph is grey only along its edges.
 _MOST_GREY = 0.45
 
 

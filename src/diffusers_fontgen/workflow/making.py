@@ -57,10 +57,10 @@ def make_draft(job: Job, family: str, wanted: str, redo: Spec | None, work: Work
 
     tally = draw_missing(job, to_draw, work, progress, again)
     announce(progress, "writing")
-    drawn = work.outlines(job.key)
-    chars = unique(without(wanted, without(tally.failed, "".join(images))) + "".join(images))
+    drawn, replaced = work.outlines(job.key), "".join(images)
+    chars = unique(without(wanted, without(tally.failed, replaced)) + replaced)
     design = assemble(family, job.region, chars, drawn, job.references, job.source, replacement_outlines(images, drawn))
-    return Draft(job, design, tally, "".join(images))
+    return Draft(job, design, tally, replaced)
 
 
 def report(
@@ -74,7 +74,8 @@ def report(
     characters = without(kept, made) + made
     doubts = {char: doubt for char, doubt in tally.doubts.items() if char not in own}
     rest = without(made, "".join(doubts) + own)
-    others = {"replaced": own, "reference": without(rest, without(rest, kept)), "letterform": without(rest, kept)}
+    letterforms = without(rest, kept)
+    others = {"replaced": own, "reference": without(rest, letterforms), "letterform": letterforms}
     text = running_text(characters, job.region, job.sample_text)
     page = proof_page(draft.design.family, font, job.source, text, doubts, doubt_threshold(), others, command)
     return BuildResult(
