@@ -1,5 +1,8 @@
 import importlib.util
 import json
+import os
+import subprocess
+import sys
 
 import numpy as np
 import pytest
@@ -118,3 +121,10 @@ def test_sensitivity_is_one_where_nothing_changes(tmp_path):
         results["Unseen characters"] != pytest.approx(results["Unseen fonts"])
         and (tmp_path / "sensitivity.png").exists()
     )
+
+
+def test_ocr_switches_off_onnx_runtimes_telemetry_before_importing_it(tmp_path):
+    (tmp_path / "rapidocr.py").write_text("import os; raise SystemExit(os.environ['ORT_DISABLE_TELEMETRY'] != '1')")
+    code = "import sys, diffusers_fontgen.metrics.reading as r; assert 'onnxruntime' not in sys.modules; r.OCR()"
+    environment = {key: value for key, value in os.environ.items() if key != "ORT_DISABLE_TELEMETRY"}
+    subprocess.run([sys.executable, "-c", code], cwd=tmp_path, env=environment, check=True)

@@ -1,5 +1,6 @@
 """Whether glyphs are read as their characters. A reader seldom notices a missing stroke, so this is no proofreading."""
 
+import os
 from collections.abc import Sequence
 
 import numpy as np
@@ -15,6 +16,8 @@ class OCR:
     """PaddleOCR's recogniser, as rapidocr ships it, and optionally a ResNet from `train_ocr.py`."""
 
     def __init__(self, resnet: StrPath | None = None) -> None:
+        # Or else ONNX Runtime reports to its makers.
+        os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
         from rapidocr import RapidOCR
 
         self._paddle = RapidOCR(params={"Global.log_level": "error", "Rec.rec_img_shape": [3, _SIZE, _SIZE]})
