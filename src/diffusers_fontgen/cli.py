@@ -1,6 +1,8 @@
 """The `fontgen` command: arguments in, messages out. Each subcommand imports only what it needs."""
 
 import argparse
+import atexit
+import gc
 import io
 import logging
 import os
@@ -20,6 +22,7 @@ _QUIET_LIBRARIES = {
     "TRANSFORMERS_VERBOSITY": "error",
     "DIFFUSERS_VERBOSITY": "error",
 }
+_OBJECTS_BETWEEN_COLLECTIONS = 100_000
 logger = logging.getLogger(__package__)
 
 
@@ -243,6 +246,10 @@ def main(argv: Sequence[str] | None = None) -> int:
     run = options.pop("run")
     if run in (_build, _complete):
         options["command"] = _command_without_redo(words)
+    if argv is None:
+        # The process is ours. Scanning the libraries' objects for cycles would cost two seconds, and free nothing.
+        gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+        atexit.register(gc.freeze)
     for variable, value in _QUIET_LIBRARIES.items():
         os.environ.setdefault(variable, value)
     if isinstance(sys.stdout, io.TextIOWrapper):

@@ -4,6 +4,8 @@ The greys place each edge to a fraction of a pixel, so the image is never binari
 contoured at half grey, and fitted with lines and cubics.
 """
 
+from functools import lru_cache
+
 import numpy as np
 from contourpy import contour_generator
 from numpy.typing import NDArray
@@ -51,14 +53,20 @@ def warm_up() -> None:
 def _contours(image: NDArray, smallest_area: float) -> tuple[list[float], list[Points]]:
     padded = Image.fromarray(np.pad(image.astype(np.float32), _MARGIN, constant_values=PAPER))
     large = np.asarray(padded.resize((padded.width * _ZOOM,) * 2, Image.Resampling.LANCZOS))
-    areas, rings = [], []
-    for line in contour_generator(z=large, line_type="Separate").lines(PAPER / 2):
+    (x, y), areas, rings = _grid(len(large)), [], []
+    for line in contour_generator(x, y, large, line_type="Separate").lines(PAPER / 2):
         ring = (np.asarray(line).view(np.complex128)[:, 0] + 0.5 + 0.5j) / _ZOOM - _MARGIN * (1 + 1j)
         area = float((ring[:-1].conj() * ring[1:]).imag.sum() / 2)
         if abs(area) >= smallest_area:
             areas.append(area)
             rings.append(ring)
     return areas, rings
+
+
+@lru_cache(1)
+def _grid(size: int) -> tuple[NDArray, ...]:
+    """Making this for each glyph would take as long as contouring it."""
+    return np.meshgrid(np.arange(size, dtype=float), np.arange(size, dtype=float))
 
 
 def _evenly_spaced(ring: Points) -> Points:
