@@ -33,7 +33,7 @@ _LARGEST_CELL, _PHOTO_SIDE = 512, 2800
 # Boxes are one size on every page of a template, so all count as one page.
 _TEMPLATES = -1
 # Windows leaves these in folders. Names that start with a dot, such as macOS's `._永.png`, are litter too.
-_LITTER = re.compile(r"\..*|~\$.*|(eh)?thumbs\.db|desktop\.ini|folder\.jpg|albumart.*\.jpg", re.IGNORECASE)
+LITTER = re.compile(r"\..*|~\$.*|(eh)?thumbs\.db|desktop\.ini|folder\.jpg|albumart.*\.jpg", re.IGNORECASE)
 
 _CODE_POINT_NAME = re.compile(r"(?:u\+|uni|u|0x)([0-9a-f]{4,6})", re.IGNORECASE)
 _COPY_SUFFIX = re.compile(
@@ -235,12 +235,12 @@ def _expand_folders(inputs: Sequence[ReferenceInput]) -> Iterator[Path | Image.I
     for item in inputs:
         if isinstance(item, Image.Image):
             yield item
-        elif _LITTER.fullmatch((path := Path(item).expanduser()).name) and path.suffix.lower() in (".db", ".ini"):
+        elif LITTER.fullmatch((path := Path(item).expanduser()).name) and path.suffix.lower() in (".db", ".ini"):
             # A shell's `*` brings these along.
             continue
         elif path.is_dir():
             files = [f for f in path.iterdir() if f.suffix.lower() in IMAGE_SUFFIXES or is_pdf(f)]
-            files = [file for file in files if not _LITTER.fullmatch(file.name) and not file.is_dir()]
+            files = [file for file in files if not LITTER.fullmatch(file.name) and not file.is_dir()]
             if not files:
                 raise InputError(f"the folder {path} holds no images ({', '.join(IMAGE_SUFFIXES)}) or PDFs")
             yield from sorted(files, key=lambda file: (character_of(file.stem) or "", len(file.stem), file.name))

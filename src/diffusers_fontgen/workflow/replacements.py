@@ -15,7 +15,7 @@ from ..glyphs.fitting import ImageReference, fit_references
 from ..glyphs.images import read_drawing
 from ..glyphs.outline import Outline
 from ..glyphs.pictures import IMAGE_SUFFIXES
-from ..glyphs.references import character_of
+from ..glyphs.references import LITTER, character_of
 
 logger = logging.getLogger(__name__)
 
@@ -24,7 +24,7 @@ def read_replacements(folder: Path, chars: str) -> dict[str, ImageReference]:
     """The folder's images of any of `chars`."""
     files: dict[str, Path] = {}
     for file in sorted(folder.iterdir()):
-        if file.suffix.lower() in IMAGE_SUFFIXES and not file.name.startswith("."):
+        if file.suffix.lower() in IMAGE_SUFFIXES and not LITTER.fullmatch(file.name):
             if not (char := character_of(file.stem)):
                 raise InputError(f"the name of {file} does not say what it replaces; name it as 永.png or U+6C38.png")
             if files.setdefault(char, file) != file:
