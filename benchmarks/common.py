@@ -35,9 +35,10 @@ def timed(work: Callable[..., Any], *arguments: Any, **options: Any) -> float:
     return time.perf_counter() - start
 
 
-def run_command(*words: Any, status: int = 0) -> Run:
-    """Run `fontgen`, which must exit with `status`. The peak is in Linux's units."""
-    start, command = time.perf_counter(), [sys.executable, "-m", "diffusers_fontgen", *map(str, words)]
+def run_command(*words: Any, status: int = 0, prelude: str = "") -> Run:
+    """Run `fontgen`, which must exit with `status`, after any `prelude` of Python. The peak is in Linux's units."""
+    program = ["-c", f"{prelude}; import diffusers_fontgen.__main__"] if prelude else ["-m", "diffusers_fontgen"]
+    start, command = time.perf_counter(), [sys.executable, *program, *map(str, words)]
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True) as process:
         output = process.stdout.read()
         _, ending, usage = os.wait4(process.pid, 0)

@@ -38,11 +38,14 @@ def main() -> None:
         folder = (args.work or Path(scratch.name)) / str(number)
         references = save_references(face, folder)
         sets = {name: "".join(spread(list(filter(face.has, chars)), 24)) for name, chars in HARD_SETS.items()}
-        sets[UNSEEN] = character_split("unseen")[:100]
+        sets[UNSEEN] = character_split("unseen")
         for way, options in WAYS.items():
             own = sets if "steps" not in options else {UNSEEN: sets[UNSEEN]}
             output = folder / "Font.ttf"
-            result = build_font(references, output, "".join(own.values()), region=region, progress=False, **options)
+            text = "".join(own.values())
+            # The yardstick is drawn by torch alone: in jobs that are too short to be compiled.
+            for part in [text[:100], text[100:]] * ("steps" in options) + [text]:
+                result = build_font(references, output, part, region=region, progress=False, **options)
             font = Face.open(output.rename(folder / f"{way}.ttf"))
             for name, char in ((name, char) for name, chars in own.items() for char in chars):
                 drawn = as_traced(font, char) if font.has(char) else np.full_like(face.cell(char), 255)

@@ -14,11 +14,12 @@ from diffusers_fontgen.glyphs.charsets import named_set
 from diffusers_fontgen.glyphs.face import spread
 from diffusers_fontgen.pipelines.images import cells_to_tensor
 from diffusers_fontgen.workflow.finishing import finish
-from diffusers_fontgen.workflow.job import Settings, plan_job
+from diffusers_fontgen.workflow.job import Job, Settings, plan_job
 from diffusers_fontgen.workflow.loading import load_pipeline
 from diffusers_fontgen.workflow.painter import Order, Painter
 
 FEW = 10
+NO_BFLOAT16 = "import torch; torch.cpu._is_avx512_bf16_supported = lambda: False"
 
 
 def stock_loop(chars: str, device: str) -> float:
@@ -32,28 +33,28 @@ def stock_loop(chars: str, device: str) -> float:
     return timed(pipe, chars, style=style, batch_size=16) / len(chars)
 
 
-def in_float32(painter: Painter, order: Order) -> float:
-    """As on a CPU without bfloat16."""
-    painter.move_to(replace(painter.hardware, dtype=torch.float32))
-    painter.draw(order)
-    return timed(painter.draw, order)
-
-
 @torch.inference_mode()
 def stages(painter: Painter, order: Order) -> dict[str, float]:
     """Seconds for one batch, on one core."""
     torch.set_num_threads(1)
     pipe, (images, doubts) = painter.pipeline, painter.draw(order)
-    sources = cells_to_tensor(order.sources).to(painter.hardware.device, painter.hardware.dtype)
+    sources = cells_to_tensor(order.sources).to(painter.hardware.device)
     return {
         "a first drawing, with its check": timed(painter.draw, order),
-        "of which the VAE": timed(lambda: pipe.decode_glyphs(pipe.encode_glyphs(sources)).cpu()),
-        "of which the BNR": timed(lambda: pipe.bnr(sources, sources).cpu()),
+        "of which the VAE and the BNR": timed(lambda: pipe.decode_glyphs(pipe.encode_glyphs(sources), sources).cpu()),
         "of which the checker": timed(lambda: painter.checker.doubt(sources, sources).cpu()),
-        "a second drawing": timed(painter.draw, Order(order.chars, order.sources, 1)),
+        "a second drawing": timed(painter.draw, replace(order, attempt=1)),
         "tracing": timed(lambda: list(map(finish, order.chars, images, doubts))),
-        "a first drawing in float32": in_float32(painter, order),
     }
+
+
+def without_networks(painter: Painter, job: Job, chars: str) -> float:
+    """Seconds a glyph that one thread spends on feeding a GPU: rendering, noise, the scheduler and conversions."""
+    pipe = painter.pipeline
+    pipe.encode_glyphs = lambda cells: torch.zeros(len(cells), 8, 16, 16)
+    pipe.predict, pipe.decode_glyphs = (lambda noisy, *_: noisy), (lambda _, source: source)
+    painter.checker.doubt = lambda glyphs, _: torch.zeros(len(glyphs))
+    return timed(lambda: painter.draw(Order(chars, job.source.cells(chars), 0))) / len(chars)
 
 
 def main() -> None:
@@ -61,19 +62,20 @@ def main() -> None:
     parser.add_argument("references", nargs="?", default=REFERENCES)
     parser.add_argument("--glyphs", type=int, default=1000, help="spread over GB2312 or, if more, GB18030")
     parser.add_argument("--device", default="cpu")
+    parser.add_argument("--float32", action="store_true", help="as on a CPU without bfloat16")
     args, scratch = parser.parse_args(), tempfile.TemporaryDirectory()
     folder = Path(scratch.name)
     chars = "".join(spread(named_set("gb2312" if args.glyphs <= 6763 else "gb18030"), args.glyphs))
 
-    stock, seconds = [stock_loop(chars[:64], args.device)], []
+    stock, seconds = [stock_loop(chars[:128], args.device)], []
     print_header("`fontgen build`", "Seconds", "Peak GB", "Its last line")
     for count in (FEW, len(chars)):
         (folder / "list.txt").write_text(chars[:count], "utf-8")
         options = ["--chars", folder / "list.txt", "--device", args.device, "-o", folder / f"{count}.ttf"]
-        run = run_command("build", args.references, *options)
+        run = run_command("build", args.references, *options, prelude=NO_BFLOAT16 if args.float32 else "")
         seconds.append(run.seconds)
         print_row([f"{count:,} glyphs", f"{run.seconds:.1f}", f"{run.peak_gigabytes:.2f}", run.output.splitlines()[-1]])
-    stock.append(stock_loop(chars[:64], args.device))
+    stock.append(stock_loop(chars[:128], args.device))
 
     print()
     print_header("Each glyph, on all cores", "ms", "Against the stock loop")
@@ -82,12 +84,15 @@ def main() -> None:
         print_row([name, f"{each * 1000:.1f}", float(each / np.mean(stock))])
 
     job = plan_job(args.references, chars, Settings(device=args.device))
-    painter = Painter.for_job(job, next((folder / f"{FEW}.fontgen" / "adapters").iterdir()), False)
+    painter = Painter.for_job(job, next((folder / f"{FEW}.fontgen" / "adapters").iterdir()), True, False)
+    painter.move_to(replace(painter.hardware, **{"dtype": torch.float32} if args.float32 else {}))
+    painter.compile()
     batch = "".join(spread(chars, painter.hardware.batch_size))
     print()
     print_header("Each glyph, on one core", "ms")
     for name, time in stages(painter, Order(batch, job.source.cells(batch), 0)).items():
         print_row([name, f"{time / len(batch) * 1000:.1f}"])
+    print_row(["a first drawing without its networks", f"{without_networks(painter, job, chars[:256]) * 1000:.2f}"])
 
 
 if __name__ == "__main__":

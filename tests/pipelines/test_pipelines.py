@@ -104,7 +104,11 @@ def test_guiding_once_costs_one_more_row_and_draws_nearly_the_same(sld):
     assert (once - fully).abs().mean() < 0.2 * (unguided - fully).abs().mean()
     with sld.unet.register_forward_pre_hook(lambda _, inputs: rows.append(len(inputs[0]))):
         sld("九年岁", REFERENCES, num_inference_steps=2, guide_once=True)
-    assert rows == [4, 3]
+        sld("九年岁", REFERENCES, num_inference_steps=4, guided_steps=2)
+        sld("九年岁", REFERENCES, num_inference_steps=1, guided_steps=0)
+    assert rows == [4, 3, *[4, 6, 3, 3], 3]
+    with pytest.raises(InputError, match="guided_steps"):
+        sld("九", REFERENCES, guided_steps=-1)
 
 
 def test_the_bundled_bnr_removes_specks_and_leaves_strokes(sld):

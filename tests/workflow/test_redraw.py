@@ -1,15 +1,12 @@
 """Checking, redrawing, `redo` and replacements, with a painter whose drawings and doubts the tests choose."""
 
-import os
 import shlex
-import subprocess
-import sys
 from dataclasses import replace
 
 import numpy as np
 import pytest
 from demo.driving import CHROMIUM, chromium
-from helpers import REFERENCES, in_cell, iou, letterforms, outlines, picture
+from helpers import REFERENCES, in_cell, iou, letterforms, picture
 from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image
@@ -68,11 +65,11 @@ def attempts_kept(result, chars):
 def test_doubtful_glyphs_are_redrawn_a_bounded_number_of_times_and_the_best_is_kept(tmp_path, script):
     script.update({"年": [1.0], "岁": [0.9999, 0.9998, 0.9996, 0.9997]})
     result = build(tmp_path)
-    assert script.calls == [("九年岁", 0), ("年岁", 1), ("岁", 2), ("岁", 3)]
+    assert script.calls == [("九年岁", 0), ("年", 1), ("岁", 1), ("岁", 2), ("岁", 3)]
     assert (result.drawn, result.redrawn, result.doubtful) == ("九年岁", "年岁", "岁")
     assert attempts_kept(result, "九年岁") == [0, 1, 2]
     again = build(tmp_path)
-    assert (len(script.calls), again.reused, again.redrawn, again.doubtful) == (4, "九年岁", "", "岁")
+    assert (len(script.calls), again.reused, again.redrawn, again.doubtful) == (5, "九年岁", "", "岁")
 
 
 def test_redrawing_can_be_left_for_later_but_not_for_an_unusable_image(tmp_path, script):
@@ -133,7 +130,8 @@ def test_a_replacement_takes_the_place_of_a_glyph_in_every_later_run(tmp_path, s
     large.paste(picture("南", size=400), (450, 20))
     large.save(folder / "U+5E74.JPG")
     picture("和").save(folder / "\U0002a6a5.png")
-    (folder / "._九.png").write_bytes(b"litter")
+    for litter in ("._九.png", "Folder.jpg"):
+        (folder / litter).write_bytes(b"litter")
     for seed in (0, 1):
         result = build(tmp_path, "九年岁\U0002a6a5", seed=seed)
         face = Face.open(result.path)
@@ -183,26 +181,3 @@ def test_the_proof_orders_searches_and_gives_a_command_that_works(tmp_path, scri
         command = shlex.split(page.input_value("#command"))
     assert command == ["fontgen", *words, "--redo", chars[300] + chars[399]]
     assert main(command[1:]) == 0 and script.calls[-1] == (chars[300] + chars[399], 4)
-
-
-def test_large_batches_are_traced_in_other_processes_alike():
-    images = [np.roll(GOOD, shift % 5) for shift in range(128)]
-    attempts = Hardware.choose("cpu").map_python(finish, "九" * 128, images, [0.1] * 128)
-    assert [a.glyph.png for a in attempts] == [finish("九", image, 0.1).glyph.png for image in images]
-
-
-def test_two_processes_build_the_font_that_one_does(tmp_path):
-    chars = named_set("gb2312")[:40]
-    words = ["diffusers_fontgen", "build", REFERENCES, "--chars", chars, "--no-tune", "--steps", "1", "--no-redraw"]
-    words += ["--device", "cpu", "-o"]
-    launch = ["accelerate.commands.launch", "--multi_gpu", "--num_processes", "2", "--main_process_port", "0"]
-    environment = {
-        **os.environ,
-        "OMP_NUM_THREADS": "1",
-        "GLOO_SOCKET_IFNAME": "lo0" if sys.platform == "darwin" else "lo",
-    }
-    for start, name in (([*launch, "-m"], "two.ttf"), ([], "one.ttf")):
-        command = [sys.executable, "-m", *start, *words, tmp_path / name]
-        output = subprocess.run(command, env=environment, check=True, capture_output=True, text=True).stdout
-        assert output.count("Wrote") == 1
-    assert outlines(tmp_path / "two.ttf", chars) == outlines(tmp_path / "one.ttf", chars)

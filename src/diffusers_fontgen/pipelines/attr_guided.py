@@ -57,6 +57,9 @@ class AttrGuidedFontPipeline(GlyphPipeline):
         codes = [self.style_encoder(self._pixels(part, self.style_encoder)) for part in cells.split(64)]
         return torch.cat(codes).mean(0, keepdim=True)
 
+    def predict(self, noisy: Tensor, timestep: Tensor | int, content: Tensor, style: Tensor) -> Tensor:
+        return self.denoiser(noisy, timestep, content, style)
+
     def _pixels(self, cells: Tensor, encoder: DGFontContentEncoder | DGFontStyleEncoder) -> Tensor:
         pixels = resize(cells, self.denoiser.config.sample_size).to(self._execution_device, encoder.dtype)
         return pixels.expand(-1, encoder.config.in_channels, -1, -1)
@@ -103,6 +106,6 @@ class AttrGuidedFontPipeline(GlyphPipeline):
 
             # 4. Denoise, guided away from both codes dropped (equation 9)
             results.append(
-                self._denoise(self.denoiser, codes, tuple(map(torch.zeros_like, codes)), shape, batch, sampling)
+                self._denoise(self.predict, codes, tuple(map(torch.zeros_like, codes)), shape, batch, sampling)
             )
         return self._output(results, source, output_type, return_dict)

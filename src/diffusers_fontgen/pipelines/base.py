@@ -37,7 +37,7 @@ class Sampling:
     guidance_scale: float
     eta: float
     callback: StepCallback | None
-    guide_once: bool
+    guided_steps: int | None
 
 
 @dataclass(frozen=True)
@@ -88,7 +88,7 @@ class GlyphPipeline(HubPipeline):
         guidance_scale: float | None,
         eta: float | None,
         callback: StepCallback | None,
-        guide_once: bool = False,
+        guided_steps: int | None = None,
     ) -> Sampling:
         """The call's settings, with the checkpoint's where it gives none."""
         steps = self.config.default_num_inference_steps if steps is None else steps
@@ -96,7 +96,9 @@ class GlyphPipeline(HubPipeline):
             raise InputError(f"the steps must be from 1 to {self.scheduler.config.num_train_timesteps}, not {steps}")
         guidance_scale = self.config.default_guidance_scale if guidance_scale is None else guidance_scale
         eta = min(self.config.default_eta if eta is None else eta, _LARGEST_ETA)
-        return Sampling(steps, guidance_scale, eta, callback, guide_once)
+        if guided_steps is not None and guided_steps < 0:
+            raise InputError(f"`guided_steps` must be at least 0, not {guided_steps}")
+        return Sampling(steps, guidance_scale, eta, callback, guided_steps)
 
     def _batches(self, source: Tensor, generator: Generators, latents: Tensor | None, size: int) -> Iterator[Batch]:
         for name, values in (("generators", generator), ("latents", latents)):
@@ -127,9 +129,6 @@ class GlyphPipeline(HubPipeline):
             raise InputError(f"each latent must have the shape {shape[1:]}, not {tuple(latents.shape[1:])}")
         latents = latents.to(device, torch.float32) * self.scheduler.init_noise_sigma
 
-        # From pure noise, the unconditional prediction hardly depends on that noise: one of its mean serves the batch.
-        unconditional_rows = slice(1 if sampling.guide_once else None)
-        both = tuple(torch.cat([own, other[unconditional_rows]]) for own, other in zip(conditions, dropped))
         # Unless the noise is derived again from the clipped sample, guidance with clipping gives a scribble.
         clips = bool(self.scheduler.config.get("clip_sample"))
         options = {"eta": sampling.eta, "generator": batch.generator, "use_clipped_model_output": clips}
@@ -141,11 +140,14 @@ class GlyphPipeline(HubPipeline):
             if timestep < 0:
                 break
             sample = self.scheduler.scale_model_input(latents, timestep).to(dtype)
-            if sampling.guidance_scale == 1 or (sampling.guide_once and step):
+            if sampling.guidance_scale == 1 or (sampling.guided_steps is not None and step >= sampling.guided_steps):
                 prediction = model(sample, timestep, *conditions).float()
             else:
-                samples = torch.cat([sample, torch.zeros_like(sample[:1]) if sampling.guide_once else sample])
-                conditional, unconditional = model(samples, timestep, *both).float().split(len(sample))
+                # From pure noise, the unconditional prediction hardly depends on that noise: its mean serves the batch.
+                others = torch.zeros_like(sample[:1]) if sampling.guided_steps and not step else sample
+                both = (torch.cat([own, other[: len(others)]]) for own, other in zip(conditions, dropped))
+                predictions = model(torch.cat([sample, others]), timestep, *both)
+                conditional, unconditional = predictions.float().split(len(sample))
                 prediction = unconditional + sampling.guidance_scale * (conditional - unconditional)
             latents = self.scheduler.step(prediction, timestep, latents, **options).prev_sample
             if sampling.callback:

@@ -28,7 +28,7 @@ class SLDFontPipeline(GlyphPipeline, FontAdapterLoaderMixin):
         scheduler: Its `prediction_type` is "sample" for the paper's z0 prediction.
         feature_extractor: A pretrained encoder's image processor. Without one, the encoder is given the cell.
         bnr: Removes the VAE's background noise from the decoded glyph.
-        tuned_num_inference_steps: How few steps are enough once tuned, with `guide_once`. Builds start with these.
+        tuned_num_inference_steps: How few steps are enough once tuned, with half guided. Builds start with these.
 
     Example:
         ```py
@@ -151,6 +151,7 @@ class SLDFontPipeline(GlyphPipeline, FontAdapterLoaderMixin):
         region: str = "sc",
         num_inference_steps: int | None = None,
         guidance_scale: float | None = None,
+        guided_steps: int | None = None,
         guide_once: bool = False,
         eta: float | None = None,
         generator: Generators = None,
@@ -171,13 +172,16 @@ class SLDFontPipeline(GlyphPipeline, FontAdapterLoaderMixin):
             region: "sc", "tc", "jp" or "kr": whose forms of the characters are drawn.
             guidance_scale: Above 1, follows the source glyph more closely, which restores dropped strokes.
                 Like `num_inference_steps` and `eta`, it defaults to the checkpoint's own value.
-            guide_once: Guide the first step alone, which then costs one pass a batch and not one a glyph.
+            guided_steps: Guide only this many of the first steps, which settle the strokes. The very first then
+                costs one more pass a batch, and not one a glyph.
+            guide_once: Short for `guided_steps=1`.
             generator: One, or one a glyph. With one a glyph, no glyph's noise depends on the others.
             batch_size: How many glyphs are denoised at once. The callback sees each batch in turn.
         """
         # 1. Check the inputs
         self.check_inputs(text, source_images, batch_size, output_type, callback_on_step_end_tensor_inputs)
-        sampling = self._sampling(num_inference_steps, guidance_scale, eta, callback_on_step_end, guide_once)
+        guided_steps = 1 if guide_once else guided_steps
+        sampling = self._sampling(num_inference_steps, guidance_scale, eta, callback_on_step_end, guided_steps)
         source = self.prepare_source(text, source_images, region)  # [B, 1, 128, 128]
 
         # 2. Encode the style, one token a reference

@@ -12,7 +12,7 @@ from ..glyphs.face import FAMILY
 from ..glyphs.references import References
 from .job import Job, doubt_threshold
 from .progress import Progress, stage
-from .sharding import paint_everywhere
+from .sharding import share
 from .work_folder import Check, WorkFolder
 
 # The doubt above which each drawing is followed by another. A false alarm costs only time, so it starts low.
@@ -20,6 +20,10 @@ _REDRAW_ABOVE = (0.15, 0.35, 0.5, math.inf)
 # The most drawings of one character, at first and at each `redo`.
 _ATTEMPTS = len(_REDRAW_ABOVE)
 _SHOWN_REFERENCES = 512
+# About this much of a job is redrawn. Batches are sized by it, since the true share is unknown after a kill.
+_REDRAWN_SHARE = 1 / 8
+# From this many glyphs, compiling the networks repays its few seconds.
+_LONG_JOB = 200
 
 logger = logging.getLogger(__name__)
 
@@ -59,17 +63,21 @@ def draw_missing(job: Job, chars: str, work: WorkFolder, progress: Progress, red
         # Only now is torch imported, which takes seconds.
         from .painter import Order, Painter
 
-        painter = Painter.for_job(job, adapter, progress)
-        size = painter.hardware.batch_size_for(len(chars))
+        # By the whole job and not by what is left of it, so that a resumed job rounds as it did.
+        is_long = len(chars) >= _LONG_JOB and len(pending) > len(redo)
+        painter = Painter.for_job(job, adapter, is_long, progress)
+        paint = share(painter)
+        painter.compile()
     while pending:
         # A round is one attempt at many characters, so that batches are full, and the same after a kill.
         number = min(check.attempts for check in pending.values())
         todo = "".join(char for char, check in pending.items() if check.attempts == number)
+        size = painter.hardware.batch_size_for(len(chars) * (_REDRAWN_SHARE if number else 1))
         batches = (todo[at : at + size] for at in range(0, len(todo), size))
         orders = (Order(batch, job.source.cells(batch), number) for batch in batches)
         name, total = ("redrawing", len(todo)) if number else ("drawing", len(chars))
         with stage(progress, name, total, "glyph", total - len(todo)) as advance:
-            for attempts in paint_everywhere(painter, orders):
+            for attempts in paint(orders):
                 better = [a.glyph for a in attempts if a.glyph and a.doubt < pending[a.char].doubt]
                 now = {a.char: Check(min(a.doubt, pending[a.char].doubt), number + 1) for a in attempts}
                 work.add(job.key, better, now)

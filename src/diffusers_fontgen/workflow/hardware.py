@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from functools import cache
+from importlib.util import find_spec
 from typing import TypeVar
 
 import torch
@@ -30,31 +31,39 @@ class Hardware:
     dtype: torch.dtype
     batch_size: int
     workers: int
+    compiles: bool = False
 
     @classmethod
-    def choose(cls, name: str | None = None) -> "Hardware":
+    def choose(cls, name: str | None = None, is_bundled: bool = False, is_long: bool = False) -> "Hardware":
+        """`is_bundled` says that the model has a bundled one's architecture, and `is_long` that compiling repays."""
         counts = {"cuda": torch.cuda.device_count(), "mps": int(torch.backends.mps.is_available()), "cpu": 1}
         device = torch.device(name or next(kind for kind, count in counts.items() if count))
         if (device.index or 0) >= counts[device.type]:
             raise InputError(f"torch finds no {name} device on this machine")
         if device.type == "cuda":
             memory = torch.cuda.get_device_properties(device).total_memory
-            batch_size = 256 if memory > 30 << 30 else 128 if memory > 16 << 30 else 16
+            # A bundled model takes 7 MB a glyph, and one of the papers' size many times that.
+            batch_size = 256 if memory > 30 << 30 else 128 if memory > (5 if is_bundled else 16) << 30 else 16
             return cls(device, torch.float16, batch_size, _GPU_WORKERS)
         if device.type == "mps":
             return cls(device, torch.float32, 32, 1)
         # These networks are small: a batch on each core beats all cores on one batch.
         dtype = torch.bfloat16 if torch.cpu._is_avx512_bf16_supported() else torch.float32
-        return cls(device, dtype, 16, min(_cores(), _MOST_WORKERS))
+        # OpenVINO can crash the whole process, so it is given only networks that it is known to take.
+        compiles = is_bundled and is_long and find_spec("openvino") is not None
+        # With their one unconditional row, 31 glyphs fill the compiled denoiser's runs.
+        return cls(device, dtype, 31 if compiles else 16, min(cores(), _MOST_WORKERS), compiles)
 
     @classmethod
     def like(cls, first: "Hardware") -> "Hardware":
         """This process's own device, of the kind and in the precision of the `first` process's."""
         kind = first.device.type
-        own = cls.choose(f"cuda:{os.environ.get('LOCAL_RANK', 0)}" if kind == "cuda" else kind)
+        own = cls.choose(
+            f"cuda:{os.environ.get('LOCAL_RANK', 0)}" if kind == "cuda" else kind, first.compiles, first.compiles
+        )
         return replace(own, dtype=first.dtype)
 
-    def batch_size_for(self, glyphs: int) -> int:
+    def batch_size_for(self, glyphs: float) -> int:
         """A small job is shared out, so that no core is idle."""
         return min(self.batch_size, math.ceil(glyphs / self.workers)) if self.device.type == "cpu" else self.batch_size
 
@@ -66,7 +75,7 @@ class Hardware:
         """`map` on the workers, in order, never far ahead of the consumer."""
         threads = torch.get_num_threads()
         pending: deque[Future[R]] = deque()
-        share = max(_cores() // self.workers, 1) if self.device.type == "cpu" else 1
+        share = max(cores() // self.workers, 1) if self.device.type == "cpu" else 1
         pool = ThreadPoolExecutor(self.workers, initializer=torch.set_num_threads, initargs=(share,))
         try:
             for item in items:
@@ -91,7 +100,7 @@ class Hardware:
 
 
 @cache
-def _cores() -> int:
+def cores() -> int:
     """Those that torch would use, which respects OMP_NUM_THREADS, and that this process may. Jobs change the former."""
     allowed = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
     return min(allowed, torch.get_num_threads())

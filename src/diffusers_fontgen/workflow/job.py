@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 from PIL import Image
 
@@ -28,7 +29,7 @@ ReferenceInputs = ReferenceInput | Sequence[ReferenceInput] | None
 PIPELINES = {"sld": ("SLDFontPipeline", "sld-font"), "attr": ("AttrGuidedFontPipeline", "attr-guided-font")}
 MAX_STEPS = 1000
 
-# Raise this when the same inputs come to give other glyphs, so that older ones are not reused.
+# Raise this when the glyphs that earlier versions drew should no longer be reused. Users may have proofed them.
 _DRAWING_VERSION = 2
 # How many of a font's glyphs to tune on. Completing takes more when it has more to draw.
 _FONT_EXAMPLES, _MOST_FONT_EXAMPLES = 256, 2048
@@ -69,6 +70,15 @@ class Model:
     @cached_property
     def identity(self) -> str:
         return _identity_of(self.folder)
+
+    @property
+    def has_bundled_architecture(self) -> bool:
+        """Whether each of its networks is configured as the bundled model's is, whatever its weights."""
+        ours = _network_configs(Path(bundled(dict(PIPELINES.values())[self.pipeline_class])))
+        return all(
+            name in ours and ours[name].items() <= config.items()
+            for name, config in _network_configs(self.folder).items()
+        )
 
 
 @dataclass(frozen=True, eq=False)
@@ -111,6 +121,15 @@ class Job:
 def _identity_of(model: Path) -> str:
     files = sorted(path for path in model.rglob("*") if path.suffix in (".json", ".safetensors"))
     return fingerprint(path.read_bytes() for path in files)
+
+
+def _network_configs(model: Path) -> dict[str, dict[str, Any]]:
+    """Without the libraries' notes on how they were saved."""
+    configs = {path.parent.name: json.loads(path.read_bytes()) for path in model.glob("*/config.json")}
+    return {
+        name: {key: value for key, value in config.items() if not re.fullmatch("_.*|.*_version|dtype", key)}
+        for name, config in configs.items()
+    }
 
 
 def doubt_threshold() -> float:

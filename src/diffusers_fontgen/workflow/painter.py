@@ -24,6 +24,8 @@ from .progress import Progress
 
 # The model's own steps times this, and its guidance plus this. Strong guidance scribbles unless the steps are small.
 _REDRAWS = ((1, 0.5), (2, 1.5), (2, 2.5))
+# The same for a tuned model's own steps, of which only the first half are guided, and so have to do the work of all.
+_QUICK_FIRST, _QUICK_REDRAWS = (1, 1), ((2, 1), (3, 1.5), (4, 2.5))
 
 
 def glyph_generator(seed: int, char: str, attempt: int = 0) -> torch.Generator:
@@ -53,9 +55,9 @@ class Painter:
     hardware: Hardware
 
     @classmethod
-    def for_job(cls, job: Job, adapter_folder: Path | None, progress: Progress) -> "Painter":
+    def for_job(cls, job: Job, adapter_folder: Path | None, is_long: bool, progress: Progress) -> "Painter":
         """If the job tunes, its adapter is taken from `adapter_folder`, or else tuned and saved there."""
-        hardware = Hardware.choose(job.settings.device)
+        hardware = Hardware.choose(job.settings.device, job.model.has_bundled_architecture, is_long)
         with ThreadPoolExecutor(1) as background:
             background.submit(warm_up)
             pipeline = load_pipeline(job.model.pipeline_class, job.model.name).to(hardware.device)
@@ -76,15 +78,26 @@ class Painter:
         self.hardware, self.style = hardware, self.style.to(hardware.device)
         for model in (*self.pipeline.components.values(), self.checker):
             if isinstance(model, torch.nn.Module):
-                torch.nn.Module.to(model, hardware.device, hardware.dtype, memory_format=torch.channels_last)  # type: ignore[call-overload]
+                model.requires_grad_(False)
+                # The compiler lays out and rounds the weights itself.
+                if model is self.checker or not hardware.compiles:
+                    torch.nn.Module.to(model, hardware.device, hardware.dtype, memory_format=torch.channels_last)  # type: ignore[call-overload]
+
+    def compile(self) -> None:
+        """If the hardware says so. The painter can then be neither moved nor sent."""
+        if self.hardware.compiles:
+            from .compiling import compiled
+
+            self.pipeline = compiled(self.pipeline, self.style, self.hardware)
 
     def sampling(self, attempt: int) -> dict[str, Any]:
-        """A tuned model's first drawing is a quick one. Later ones have more guidance, and then more steps."""
+        """A tuned model's first drawing is a quick one. Later ones have more guidance and more steps."""
         config = self.pipeline.config
         guidance, quick_steps = config.default_guidance_scale, config.get("tuned_num_inference_steps")
-        if attempt == 0 and self.is_tuned and quick_steps and not self.steps:
-            # The one guided step has to do the work of all.
-            return {"num_inference_steps": quick_steps, "guidance_scale": guidance + 1, "guide_once": True}
+        if self.is_tuned and quick_steps and not self.steps:
+            times, more = _QUICK_REDRAWS[(attempt - 1) % len(_QUICK_REDRAWS)] if attempt else _QUICK_FIRST
+            steps = times * quick_steps
+            return {"num_inference_steps": steps, "guidance_scale": guidance + more, "guided_steps": max(steps // 2, 1)}
         if attempt == 0:
             return {"num_inference_steps": self.steps}
         times, more = _REDRAWS[(attempt - 1) % len(_REDRAWS)]

@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextvars import ContextVar
 from dataclasses import replace
 from datetime import timedelta
+from functools import partial
 from itertools import islice
 from typing import TYPE_CHECKING, Any
 
@@ -41,18 +42,24 @@ def run_sharded(command: Callable[[], int]) -> int:
         distributed.destroy_process_group()
 
 
-def paint_everywhere(painter: "Painter", orders: Iterable["Order"]) -> Iterator[list["Attempt"]]:
+def share(painter: "Painter") -> Callable[[Iterable["Order"]], Iterator[list["Attempt"]]]:
     """`painter.paint`, on every process of the command."""
     if not _leading.get():
-        yield from painter.paint(orders)
-        return
+        return painter.paint
     from torch import device, distributed
 
-    count, orders, hardware = distributed.get_world_size(), iter(orders), painter.hardware
+    hardware = painter.hardware
     # Tensors would arrive on the GPU that they left.
     painter.move_to(replace(hardware, device=device("cpu")))
-    _scatter([None, *[(painter, hardware)] * (count - 1)])
+    _scatter([None, *[(painter, hardware)] * (distributed.get_world_size() - 1)])
     painter.move_to(hardware)
+    return partial(_paint_everywhere, painter)
+
+
+def _paint_everywhere(painter: "Painter", orders: Iterable["Order"]) -> Iterator[list["Attempt"]]:
+    from torch import distributed
+
+    count, orders, hardware = distributed.get_world_size(), iter(orders), painter.hardware
     while some := list(islice(orders, count * hardware.workers * _BATCHES_A_WORKER)):
         shares: list[Any] = [None] * count
         own = _scatter([some[rank::count] for rank in range(count)])
@@ -72,6 +79,7 @@ def _follow() -> int:
         else:
             painter, first = message
             painter.move_to(Hardware.like(first))
+            painter.compile()
     return 0
 
 
