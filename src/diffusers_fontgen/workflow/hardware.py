@@ -58,9 +58,8 @@ class Hardware:
     def like(cls, first: "Hardware") -> "Hardware":
         """This process's own device, of the kind and in the precision of the `first` process's."""
         kind = first.device.type
-        own = cls.choose(
-            f"cuda:{os.environ.get('LOCAL_RANK', 0)}" if kind == "cuda" else kind, first.compiles, first.compiles
-        )
+        name = f"cuda:{os.environ.get('LOCAL_RANK', 0)}" if kind == "cuda" else kind
+        own = cls.choose(name, is_bundled=first.compiles, is_long=first.compiles)
         return replace(own, dtype=first.dtype)
 
     def batch_size_for(self, glyphs: float) -> int:
