@@ -35,6 +35,8 @@ def main() -> None:
             SourceFont(region),
             random.Random(100 + number),
         )
+        # Or a second run would take the glyphs that were redrawn for first drawings.
+        references.with_name("Font.fontgen").joinpath("glyphs.sqlite3").unlink(missing_ok=True)
         is_loose, chars = face.name(1) == LOOSE_HAND, named_set("gb2312")
         # Most faults are in loose handwriting, or else in the darkest characters.
         darkest = sorted(chooser.sample(chars, 200), key=lambda char: source.cells(char)[0].sum())[:20]
@@ -47,10 +49,10 @@ def main() -> None:
                 drawings[name := fingerprint([image.tobytes()])[:10]] = image, source.cells(char)[0]
                 names.setdefault((LOOSE_HAND if is_loose else "the other eight", way), []).append(name)
 
-    order = sorted(drawings)
-    write_sheets(*zip(*map(drawings.get, order)), work)
-    (work / "order.txt").write_text("\n".join(order) + "\n")
     labels = dict(line.split("\t") for line in LABELS.read_text().splitlines())
+    if order := sorted(drawings.keys() - labels.keys()):
+        write_sheets(*zip(*map(drawings.get, order)), work)
+        (work / "order.txt").write_text("\n".join(order) + "\n")
     print_header("Fonts", "Glyphs of", *map(str.capitalize, KINDS))
     for key, own in names.items():
         counts = Counter(labels.get(name, KINDS[-1]) for name in own)
