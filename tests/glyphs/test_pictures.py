@@ -82,7 +82,8 @@ def test_a_photo_of_one_glyph_on_a_table(pen, grid, seed):
 
 @pytest.mark.parametrize(
     ("pen", "colour", "inset"),
-    [("pencil", "red", 6), ("ballpoint", "#4a4", 0), ("felt tip", "red", 6), ("brush", "#999", 6)],
+    [("pencil", "red", 6), ("ballpoint", "#4a4", 0), ("felt tip", "red", 6), ("brush", "#999", 6)]
+    + [("pencil", grey, inset) for grey in ("#999", "#666", "black") for inset in (0, 6)],
 )
 def test_the_frame_and_dashes_of_practice_paper_are_dropped(pen, colour, inset):
     guides, last = Image.new("RGB", (330, 330), "white"), 329 - inset

@@ -124,7 +124,7 @@ def _may_be_ruled(grey: Cell, planes: list[Plane]) -> bool:
     marked, dark = ink_box(np.where(grey < PAPER - 10, 0, grey)), ink_box(grey)
     if marked is None or dark is None or min(grey.shape) < _SMALLEST_PHOTO:
         return False
-    spans = marked[2] - marked[0] > 0.97 * grey.shape[1] or marked[3] - marked[1] > 0.97 * grey.shape[0]
+    spans = marked[2] - marked[0] > 0.95 * grey.shape[1] or marked[3] - marked[1] > 0.95 * grey.shape[0]
     return bool(spans or np.abs(np.subtract(marked, dark)).min() > 3 or (planes[0] - planes[-1]).max() > LEAST_CONTRAST)
 
 

@@ -38,11 +38,14 @@ def page_strokes(pixels: np.ndarray, count: int) -> tuple[np.ndarray, bool]:
     if ink_level(maps[-1]) < FAINTEST_INK:
         return np.zeros((height, width), np.float32), False
     ink, rulings = _without_rulings(maps, paper, largest_glyph)
+    print_level, line_width = np.median([(line.level, line.width) for line in rulings] or [(0, 0)], axis=0).tolist()
+    if rulings:
+        ink = _without_darker_print(ink, print_level, line_width)
     if (level := ink_level(ink)) < FAINTEST_INK:
         return np.zeros((height, width), np.float32), bool(rulings)
-    solid = solid_strokes(ink, level, float(np.median([ruling.level for ruling in rulings] or 0)))
+    solid = solid_strokes(ink, level, print_level if print_level < 1.2 * level else 0)
     if rulings:
-        solid = _without_dashes(solid, float(np.median([ruling.width for ruling in rulings])), count)
+        solid = _without_dashes(solid, line_width, count)
     inner = np.s_[_MARGIN:-_MARGIN, _MARGIN:-_MARGIN]
     solid = _without_litter(solid[inner], paper, _covered(rulings, ink.shape)[inner])
     return _without_strays(solid) if count == 1 else solid, bool(rulings)
@@ -75,6 +78,18 @@ def _without_rulings(
     return ink, rulings
 
 
+def _without_darker_print(ink: np.ndarray, print_level: float, line_width: float) -> np.ndarray:
+    """Dashed guides that are darker than a pencil would be taken for the writing, but they are finer."""
+    wide = _wider_than(ink, line_width)
+    level = ink_level(wide)
+    is_fainter = FAINTEST_INK < level < print_level / 1.2
+    return wide if is_fainter and stroke_width(wide > level / 2) > 2.2 * line_width else ink
+
+
+def _wider_than(ink: np.ndarray, width: float) -> np.ndarray:
+    return cv2.morphologyEx(ink, cv2.MORPH_OPEN, cv2.getStructuringElement(cv2.MORPH_ELLIPSE, square(width + 2).shape))
+
+
 def _without_dashes(solid: np.ndarray, line_width: float, count: int) -> np.ndarray:
     """Drop the dashed guides of practice paper, which are more numerous and finer than any glyph's dots."""
     labels, boxes, areas = marks_of(solid)
@@ -84,11 +99,7 @@ def _without_dashes(solid: np.ndarray, line_width: float, count: int) -> np.ndar
         return solid
     solid = only(solid, labels, ~is_dash)
     # Those that touch a stroke can only be told from it by their width.
-    if stroke_width(solid >= 0.5) > 2.2 * line_width:
-        return cv2.morphologyEx(
-            solid, cv2.MORPH_OPEN, cv2.getStructuringElement(cv2.MORPH_ELLIPSE, square(line_width + 2).shape)
-        )
-    return solid
+    return _wider_than(solid, line_width) if stroke_width(solid >= 0.5) > 2.2 * line_width else solid
 
 
 def _overview(pixels: np.ndarray) -> np.ndarray:
