@@ -39,16 +39,19 @@ def cases(size: int, partial: str, folder: Path) -> Iterator[Case]:
         yield f"the same again, to {suffix.upper()}", "build", REFERENCES, f"font.{suffix}", {"chars": chars}
     yield "the same again, to PNGs", "sample", REFERENCES, "font", {"chars": chars}
     yield "redo 3 glyphs", "build", REFERENCES, "font.ttf", {"chars": chars, "redo": chars.read_text("utf-8")[:3]}
+    yield "build without tuning", "build", REFERENCES, "untuned.ttf", {"chars": chars, "tune": False}
     yield "build with the attribute-guided model", "build", REFERENCES, "attr.ttf", {"chars": chars, "pipeline": "attr"}
     yield "complete, with tuning", "complete", partial, "full.ttf", {"chars": gaps}
 
 
-def through_python(command: str, given: Any, output: Path, options: dict[str, Any]) -> float:
-    return timed(COMMANDS[command], given, output, progress=False, **options)
+def through_python(command: str, given: Any, output: Path, options: dict[str, Any]) -> str:
+    return f"{timed(COMMANDS[command], given, output, progress=False, **options):.1f}"
 
 
-def through_command(command: str, given: Any, output: Path, options: dict[str, Any]) -> float:
-    return run_command(command, given, "-o", output, *(f"--{key}={value}" for key, value in options.items())).seconds
+def through_command(command: str, given: Any, output: Path, options: dict[str, Any]) -> str:
+    flags = (f"--no-{key}" if value is False else f"--{key}={value}" for key, value in options.items())
+    run = run_command(command, given, "-o", output, *flags)
+    return f"{run.seconds:.1f} ({run.peak_gigabytes:.1f} GB)"
 
 
 def training_speed(font: str, folder: Path) -> float:
@@ -63,7 +66,8 @@ def training_speed(font: str, folder: Path) -> float:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folders", nargs="*", help="look here for the fonts before fetching their packages")
-    parser.add_argument("--sizes", type=int, nargs="+", default=[10, 1000], help="add 27000 for the largest")
+    parser.add_argument("--sizes", type=int, nargs="+", default=[10, 1000], help="27484 is the largest")
+    parser.add_argument("--skip", nargs="+", default=[], help="rows or columns with any of these words in their names")
     args, scratch = parser.parse_args(), tempfile.TemporaryDirectory()
     root, ways = Path(scratch.name), {"Python": through_python, "command": through_command}
     partial, training = (
@@ -78,7 +82,8 @@ def main() -> None:
         for way, run in ways.items():
             (folder := root / f"{way}-{size}").mkdir()
             for name, command, given, output, options in cases(size, partial, folder):
-                rows[name].append(f"{run(command, given, folder / output, options):.1f}")
+                is_skipped = any(word in f"{way} {name}" for word in args.skip)
+                rows[name].append("" if is_skipped else run(command, given, folder / output, options))
                 print(size, way, name, rows[name][-1], file=sys.stderr)
     print_header("Seconds", *(f"{size:,}, {way}" for size in args.sizes for way in ways))
     for name, seconds in rows.items():
@@ -86,9 +91,7 @@ def main() -> None:
 
     print()
     print_header("Seconds", *ways)
-    print_row(
-        ["tune on 8 references", *(f"{run('tune', REFERENCES, root / way, {}):.1f}" for way, run in ways.items())]
-    )
+    print_row(["tune on 8 references", *(run("tune", REFERENCES, root / way, {}) for way, run in ways.items())])
     python = timed(evaluate_model, root / "scores", [partial], perceptual=False, progress=False)
     command = run_command("evaluate", partial, "-o", root / "scores", "--no-perceptual").seconds
     print_row(["evaluate 32 glyphs, without LPIPS", f"{python:.1f}", f"{command:.1f}"])

@@ -264,7 +264,8 @@ def main(argv: Sequence[str] | None = None) -> int:
         print(f"fontgen: {error}", file=sys.stderr)
         return 2 if isinstance(error, InputError) else 1
     except ModuleNotFoundError as error:
-        print(f"fontgen: {error}; install the demo, training or evaluation extra", file=sys.stderr)
+        extra = {_dataset: "[training]", _evaluate: "[evaluation]", _demo: "[demo]"}.get(run, "")
+        print(f'fontgen: {error}; in a clone, run pip install ".{extra}"', file=sys.stderr)
         return 1
     except KeyboardInterrupt:
         print("fontgen: stopped; the same command resumes", file=sys.stderr)
