@@ -2,6 +2,7 @@
 
 import argparse
 import json
+import resource
 import subprocess
 import sys
 import tempfile
@@ -51,7 +52,9 @@ def through_python(command: str, given: Any, output: Path, options: dict[str, An
 def through_command(command: str, given: Any, output: Path, options: dict[str, Any]) -> str:
     flags = (f"--no-{key}" if value is False else f"--{key}={value}" for key, value in options.items())
     run = run_command(command, given, "-o", output, *flags)
-    return f"{run.seconds:.1f} ({run.peak_gigabytes:.1f} GB)"
+    # A child's peak starts at its parent's.
+    is_own_peak = run.peak_gigabytes > resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6
+    return f"{run.seconds:.1f}" + f" ({run.peak_gigabytes:.1f} GB)" * is_own_peak
 
 
 def training_speed(font: str, folder: Path) -> float:

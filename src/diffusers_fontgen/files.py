@@ -40,6 +40,15 @@ def replacing(path: Path) -> Iterator[Path]:
                 old.rename(path)
 
 
+def write_files(folder: Path, files: Iterable[tuple[str, bytes]]) -> None:
+    """Each whole or not at all, as with `replacing`, whose scratch folder costs more than a small file does."""
+    folder.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=folder, prefix=".fontgen-") as scratch:
+        for name, data in files:
+            (new := Path(scratch, name)).write_bytes(data)
+            new.replace(folder / name)
+
+
 def fingerprint(parts: Iterable[bytes]) -> str:
     """A short hash of some byte strings, in which their boundaries count."""
     digest = hashlib.sha256()

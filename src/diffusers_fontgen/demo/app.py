@@ -29,7 +29,7 @@ logger = logging.getLogger(__name__)
 def launch(host: str = "127.0.0.1", port: int | None = None) -> None:
     """Serve the demo until interrupted. Without a port, it takes the first free one from 7860."""
     if not find_spec("gradio"):
-        raise FontgenError("the demo needs Gradio; install the demo extra")
+        raise FontgenError('the demo needs Gradio; in a clone, run pip install ".[demo]"')
     _check_address(host, port)
     if threading.current_thread() is threading.main_thread():
         # So that the visitors' files are deleted however the server is asked to stop.

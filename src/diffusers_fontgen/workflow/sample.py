@@ -5,7 +5,7 @@ from pathlib import Path
 from PIL import Image
 
 from ..errors import InputError
-from ..files import StrPath, check_writable, replacing
+from ..files import StrPath, check_writable, write_files
 from ..fontfile.output import as_face
 from ..glyphs.cell import encode_png
 from ..glyphs.charsets import Spec, is_square, without
@@ -50,17 +50,12 @@ def sample_glyphs(
     job = plan_job(references, chars, settings, text)
     squares = "".join(char for char in job.chars if is_square(char) and job.source.face_for(char))
 
-    def write(char: str, png: bytes) -> Path:
-        with replacing(folder / image_name(char)) as new:
-            new.write_bytes(png)
-        return folder / image_name(char)
-
     with WorkFolder.open(Path(f"{folder}{SUFFIX}")) as work:
         tally = draw_missing(job, squares, work, progress)
-        files = {char: write(char, work.png(job.key, char)) for char in tally.doubts}
+        write_files(folder, ((image_name(char), work.png(job.key, char)) for char in tally.doubts))
     if others := without(job.chars, squares):
         from ..fontfile.assemble import assemble
 
         face = as_face(assemble("Sample", job.region, others, {}, job.references, job.source))
-        files |= {char: write(char, encode_png(Image.fromarray(face.cell(char)))) for char in others}
-    return {char: files[char] for char in job.chars if char in files}
+        write_files(folder, ((image_name(char), encode_png(Image.fromarray(face.cell(char)))) for char in others))
+    return {char: folder / image_name(char) for char in without(job.chars, tally.failed)}
