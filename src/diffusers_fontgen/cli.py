@@ -246,8 +246,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     run = options.pop("run")
     if run in (_build, _complete):
         options["command"] = _command_without_redo(words)
-    if argv is None:
-        # The process is ours. Scanning the libraries' objects for cycles would cost two seconds, and free nothing.
+    if argv is None and run in (_build, _complete, _sample, _tune):
+        # The process is ours, for one job. Scanning the libraries' objects would cost two seconds, and free nothing.
         gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
         atexit.register(gc.freeze)
     for variable, value in _QUIET_LIBRARIES.items():
