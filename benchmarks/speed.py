@@ -85,7 +85,8 @@ def main() -> None:
 
     job = plan_job(args.references, chars, Settings(device=args.device))
     painter = Painter.for_job(job, next((folder / f"{FEW}.fontgen" / "adapters").iterdir()), True, False)
-    painter.move_to(replace(painter.hardware, **{"dtype": torch.float32} if args.float32 else {}))
+    if args.float32:
+        painter.move_to(replace(painter.hardware, dtype=torch.float32))
     painter.compile()
     batch = "".join(spread(chars, painter.hardware.batch_size))
     print()

@@ -15,7 +15,6 @@ from helpers import REFERENCES, outlines, picture, seeded, tiny_attr, tiny_sld
 
 from diffusers_fontgen import build_font
 from diffusers_fontgen.glyphs.charsets import named_set
-from diffusers_fontgen.glyphs.face import Face
 from diffusers_fontgen.workflow import drawing
 from diffusers_fontgen.workflow.finishing import finish
 from diffusers_fontgen.workflow.hardware import Hardware
@@ -116,8 +115,7 @@ def test_two_processes_build_the_font_that_one_does(tmp_path):
         command = [sys.executable, "-m", *start, *words, tmp_path / name]
         result = subprocess.run(command, env=environment, check=True, capture_output=True, text=True)
         assert result.stdout.count("Wrote") == 1 and "did not compile" not in result.stderr
-    drawn = "".join(filter(Face.open(tmp_path / "one.ttf").has, chars))
-    assert len(drawn) > 200 and outlines(tmp_path / "two.ttf", drawn) == outlines(tmp_path / "one.ttf", drawn)
+    assert outlines(tmp_path / "two.ttf", chars) == outlines(tmp_path / "one.ttf", chars)
 
 
 @needs_openvino

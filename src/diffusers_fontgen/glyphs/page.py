@@ -24,6 +24,8 @@ _OVERVIEW_SIDE = 400
 _MARGIN = 8
 # As in 田.
 _MOST_SPANNING_STROKES = 6
+# Print is told from the writing once it is this many times darker, or finer.
+_DARKER, _FINER = 1.2, 2.2
 
 
 def page_strokes(pixels: np.ndarray, count: int) -> tuple[np.ndarray, bool]:
@@ -43,7 +45,7 @@ def page_strokes(pixels: np.ndarray, count: int) -> tuple[np.ndarray, bool]:
         ink = _without_darker_print(ink, print_level, line_width)
     if (level := ink_level(ink)) < FAINTEST_INK:
         return np.zeros((height, width), np.float32), bool(rulings)
-    solid = solid_strokes(ink, level, print_level if print_level < 1.2 * level else 0)
+    solid = solid_strokes(ink, level, print_level if print_level < _DARKER * level else 0)
     if rulings:
         solid = _without_dashes(solid, line_width, count)
     inner = np.s_[_MARGIN:-_MARGIN, _MARGIN:-_MARGIN]
@@ -82,8 +84,8 @@ def _without_darker_print(ink: np.ndarray, print_level: float, line_width: float
     """Dashed guides that are darker than a pencil would be taken for the writing, but they are finer."""
     wide = _wider_than(ink, line_width)
     level = ink_level(wide)
-    is_fainter = FAINTEST_INK < level < print_level / 1.2
-    return wide if is_fainter and stroke_width(wide > level / 2) > 2.2 * line_width else ink
+    is_fainter = FAINTEST_INK < level < print_level / _DARKER
+    return wide if is_fainter and stroke_width(wide > level / 2) > _FINER * line_width else ink
 
 
 def _wider_than(ink: np.ndarray, width: float) -> np.ndarray:
@@ -99,7 +101,7 @@ def _without_dashes(solid: np.ndarray, line_width: float, count: int) -> np.ndar
         return solid
     solid = only(solid, labels, ~is_dash)
     # Those that touch a stroke can only be told from it by their width.
-    return _wider_than(solid, line_width) if stroke_width(solid >= 0.5) > 2.2 * line_width else solid
+    return _wider_than(solid, line_width) if stroke_width(solid >= 0.5) > _FINER * line_width else solid
 
 
 def _overview(pixels: np.ndarray) -> np.ndarray:
